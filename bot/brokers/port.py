@@ -1,0 +1,107 @@
+"""What the cycle may ask of a broker. Times are seconds on the server's clock; lots are signed, positive for a buy."""
+
+from typing import Literal, NamedTuple, Protocol
+
+from bot.market.terms import Terms
+from strategies.base import Bars
+
+
+class Unavailable(Exception):
+    """The broker gave no usable answer. Wait and ask again: this never means "nothing there"."""
+
+
+class Account(NamedTuple):
+    login: int
+    server: str
+    currency: str
+    real: bool
+    hedging: bool
+    balance: float
+    equity: float
+    margin: float
+    credit: float = 0.0
+
+
+class Quote(NamedTuple):
+    time: int
+    bid: float
+    ask: float
+    bar: int
+    """Opening time of the unfinished bar."""
+
+
+class Position(NamedTuple):
+    id: int
+    """Never changes, and equals its deals' `position`."""
+    symbol: str
+    magic: int
+    lots: float
+    price: float
+    time: int
+    stop: float
+    """0 is none."""
+    profit: float
+    swap: float
+
+
+class Deal(NamedTuple):
+    id: int
+    order: int
+    position: int
+    symbol: str
+    magic: int
+    time: int
+    kind: Literal["in", "out", "reverse", "funds", "charge"]
+    """`funds` are deposits, withdrawals and credit; `charge` is any other booking without a trade."""
+    cause: Literal["program", "manual", "stop", "target", "stop-out", "other"]
+    lots: float
+    price: float
+    profit: float
+    commission: float
+    """With fees; a cost is negative."""
+    swap: float
+
+
+class Order(NamedTuple):
+    """A market order. It opens or adds to a position, or closes all or part of the one it names; it never reverses."""
+
+    symbol: str
+    lots: float
+    magic: int
+    stop: float = 0.0
+    closes: int = 0
+
+
+class Receipt(NamedTuple):
+    outcome: Literal["done", "refused", "unknown"]
+    reason: str = ""
+    retry: Literal["now", "later", "never"] = "never"
+    """After a refusal: at once with a fresh price, on a later poll, or not with this order."""
+    lots: float = 0.0
+    """Filled, which can be less than was asked for. The position may show up later than the receipt."""
+    order: int = 0
+
+
+class Broker(Protocol):
+    """Every query raises `Unavailable` rather than give a stale, short or empty answer for a failed one."""
+
+    def account(self) -> Account: ...
+
+    def terms(self, symbol: str) -> Terms: ...
+
+    def quote(self, symbol: str) -> Quote: ...
+
+    def bars(self, symbol: str, count: int) -> Bars:
+        """The latest closed bars: `count` of them, or all that exist."""
+
+    def positions(self) -> list[Position]:
+        """Everyone's, in every symbol, oldest first."""
+
+    def deals(self, since: int) -> list[Deal]:
+        """Everyone's from that time on, oldest first."""
+
+    def in_flight(self, symbol: str, magic: int) -> bool:
+        """Whether the broker is still working on such an order."""
+
+    def send(self, order: Order) -> Receipt:
+        """Sends once and never repeats. Trouble on the way is an outcome, not an exception."""

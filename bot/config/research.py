@@ -1,0 +1,7 @@
+"""Settings of the walk-forward test."""
+
+from kernels.settings import Settings
+
+
+class Validation(Settings):
+    pass

@@ -1,0 +1,1 @@
+"""Bars, history files, the terms of a symbol and money arithmetic."""

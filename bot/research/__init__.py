@@ -1,0 +1,1 @@
+"""Statistics, the walk-forward test and the report."""

@@ -1,0 +1,1 @@
+"""The cycle, and the drivers that tick it live and on history."""

@@ -1,0 +1,1 @@
+"""OpenCL neural nets. Knows no trading."""

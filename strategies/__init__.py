@@ -1,0 +1,1 @@
+"""What to hold: features, learners, baselines and model files."""

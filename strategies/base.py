@@ -1,0 +1,118 @@
+"""What a strategy is told, and what it answers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Bars = NDArray[np.void]
+"""Closed bars, oldest first, with the fields time, open, high, low, close, volume and spread."""
+
+Floats = NDArray[np.float64]
+Vector = NDArray[np.float32]
+
+LOOKBACK = 1000
+"""Closed bars that a strategy is shown. Over this many, RSI and EMA forget where the series began."""
+
+
+class Tables(NamedTuple):
+    """What trading one lot is worth on each bar, in the account's currency."""
+
+    long: Floats
+    """Gain of a long from this bar's open to the next bar's (the last bar: to its close), with swap."""
+    short: Floats
+    buy: Floats
+    """Cost of buying at this bar's open, whether that opens a long or closes a short."""
+    sell: Floats
+    may_trade: NDArray[np.bool_]
+    price_value: Floats
+    """What a price move of 1.0 is worth."""
+
+
+class Books(NamedTuple):
+    """The money side of one decision, in the account's currency. The first six are for one lot."""
+
+    price_value: float
+    """What a price move of 1.0 is worth."""
+    cost: float
+    """Half of what a round trip would cost now."""
+    gain_long: float
+    """What a long made since the previous decision, with swap and without the cost of trading."""
+    gain_short: float
+    earned: float
+    """Change in equity from our own trades since just before the previous decision's orders, after costs."""
+    banked: float
+    """The same for the balance."""
+    lots: float
+    """The size of one unit: of the open position, else of the next entry."""
+    balance: float
+    equity: float
+    free_margin: float
+    margin_level: float
+    """In percent; 0 with no margin in use."""
+    floating: float
+    """Profit of our open position in this symbol."""
+
+
+class Situation(NamedTuple):
+    """Where we stand when a bar has closed."""
+
+    time: int
+    """Opening time of the new bar, on which an order would fill, in seconds on the server's clock."""
+    units: int = 0
+    """Held now: positive is long."""
+    may_trade: bool = True
+    """False in quiet hours."""
+    follows: bool = False
+    """Whether the previous decision was one bar ago. If not, the gains in the books mean nothing."""
+    books: Books | None = None
+    """Kept only for a strategy that learns."""
+
+
+class Signal(NamedTuple):
+    """What a strategy wants to hold, and why."""
+
+    units: int
+    reason: str
+    detail: dict[str, Any] | None = None
+    """Figures behind the decision, such as Q values, as JSON-ready data."""
+    experience: Vector | None = None
+    """To be journalled with the decision, and handed to `learn` once the orders are out."""
+
+
+class Strategy(ABC):
+    """Turns closed bars into a wanted position."""
+
+    warmup = 1
+    """Fewest closed bars that `decide` needs."""
+    learns = False
+
+    def preview(self, bars: Bars) -> None:  # noqa: B027
+        """Offers a whole history, so that values which never look ahead can be computed in one go."""
+
+    @abstractmethod
+    def decide(self, bars: Bars, situation: Situation) -> Signal:
+        """Changes no state: asking twice gives the same answer."""
+
+    def learn(self, experience: Vector) -> None:  # noqa: B027
+        """Takes each decision's experience once, in order. The same experiences give the same learner."""
+
+
+class Causal:
+    """A function with one row per bar, none of which depends on a later bar, cached over a previewed history."""
+
+    def __init__(self, compute: Callable[[Bars], NDArray[Any]]) -> None:
+        self._compute = compute
+        self._places: dict[int, int] = {}
+        self._rows: NDArray[Any] = np.empty(0)
+
+    def preview(self, bars: Bars) -> None:
+        self._rows = self._compute(bars)
+        self._places = {time: place for place, time in enumerate(bars["time"].tolist())}
+
+    def upto(self, bars: Bars) -> NDArray[Any]:
+        """Rows whose last one belongs to the last of these bars."""
+        place = self._places.get(bars["time"].item(-1))
+        return self._compute(bars) if place is None else self._rows[: place + 1]
