@@ -60,6 +60,9 @@ class Deal(NamedTuple):
     commission: float
     """With fees; a cost is negative."""
     swap: float
+    spread: float = 0.0
+    """What the price cost in spread, which the profit already includes. Only the simulator knows it."""
+    slippage: float = 0.0
 
 
 class Order(NamedTuple):

@@ -11,8 +11,26 @@ class Terms:
     digits: int
     point: float
     contract_size: float
-    volume_min: float
-    volume_step: float
-    volume_max: float
-    stops_level: int
+    volume_min: float = 0.01
+    volume_step: float = 0.01
+    volume_max: float = 100.0
+    stops_level: int = 0
     """Least distance of a stop from the closing price, in points."""
+    tick_points: int = 1
+    """Prices are multiples of this many points."""
+    currency: str = "USD"
+    """The account's."""
+    conversion_rate: float = 1.0
+    """What one unit of the currency that profit arises in is worth in the account's currency."""
+    inverse: bool = False
+    """The account's currency is the symbol's base, as with USDJPY in dollars: profit is divided by the price."""
+    leverage: float = 100.0
+    commission: float = 0.0
+    """Per lot and round trip, charged on entry."""
+    slippage_points: float = 0.0
+    min_spread_points: float = 0.0
+    swap_long: float = 0.0
+    """Points per night; a cost is negative."""
+    swap_short: float = 0.0
+    triple_swap_day: int = 3
+    """The day whose night counts threefold. Sunday is 0, as in the terminal."""
