@@ -1,27 +1,106 @@
 """Settings of the cycle and of live trading."""
 
 from pathlib import Path
+from typing import Annotated, Literal, Self
+from zoneinfo import ZoneInfo
+
+from pydantic import Field, SecretStr, field_validator, model_validator
 
 from kernels.settings import Settings
 
+Hour = Annotated[int, Field(ge=0, le=23)]
+
 
 class Risk(Settings):
-    lots: float | None = None
-    stop_atr: float = 3
-    quiet_hours: tuple[int, ...] = (0, 1)
-    daily_loss_percent: float = 2
-    max_drawdown_percent: float = 10
+    lots: float | None = Field(None, gt=0, le=10_000)
+    """The size of an entry. With neither this nor `percent`, it is the symbol's minimum."""
+    percent: float | None = Field(None, gt=0, le=100)
+    """Sizes an entry to lose this share of equity at its stop."""
+    stop_atr: float = Field(3, ge=0, le=1000)
+    """Distance of the stop-loss in ATRs; 0 is none."""
+    max_units: int = Field(5, ge=1, le=1000)
+    """How many entries a stacking strategy may pile up."""
+    quiet_hours: tuple[Hour, ...] = (0, 1)
+    """Server hours in which a strategy cannot change its position."""
+    cooldown_bars: int = Field(4, ge=0, le=100_000)
+    """After a stop or a manual close, that side stays shut for this many bars or until the signal changes."""
+    max_spread_points: float | None = Field(None, gt=0)
+    """No entry while the spread is wider."""
+    weekend_flat_hour: Hour | None = None
+    """From this server hour on Friday, nothing is held until Monday."""
+
+    daily_loss_percent: float = Field(2, ge=0, le=100)
+    """0 is no limit."""
+    daily_base: Literal["equity", "balance", "higher"] = "equity"
+    """What the day's loss is counted from, as it stood at the reset."""
+    reset_hour: Hour = 0
+    reset_timezone: str | None = None
+    """The zone of `reset_hour`, such as "Europe/Prague". Left out, it is the server's clock."""
+    max_drawdown_percent: float = Field(10, ge=0, le=100)
+    """0 is no limit."""
+    drawdown: Literal["trailing", "fixed"] = "trailing"
+    """Counted from the highest equity, or from the starting one."""
+    account_size: float | None = Field(None, gt=0)
+    """A prop firm's starting capital. Both percentages are then of this amount, and the drawdown starts from it."""
+    max_total_lots: float | None = Field(None, gt=0)
+    """No entry takes the lots open on the account, in all symbols and manual ones included, above this."""
+
+    @field_validator("reset_timezone")
+    @classmethod
+    def _known_zone(cls, name: str | None) -> str | None:
+        try:
+            return name and ZoneInfo(name).key
+        except (KeyError, OSError, ValueError):
+            raise ValueError('is no time zone; write it like "Europe/Prague"') from None
+
+    @model_validator(mode="after")
+    def _one_way_of_sizing(self) -> Self:
+        if self.percent and self.lots:
+            raise ValueError("set either lots or percent, not both")
+        if self.percent and not self.stop_atr:
+            raise ValueError("percent sizes an entry by its stop, so stop_atr cannot be 0")
+        return self
+
+
+ACCOUNT_WIDE = (
+    *("daily_loss_percent", "daily_base", "reset_hour", "reset_timezone"),
+    *("max_drawdown_percent", "drawdown", "account_size", "max_total_lots"),
+)
+"""The keys of `Risk` that one symbol cannot override."""
 
 
 class Live(Settings):
-    poll_seconds: float = 1
+    poll_seconds: float = Field(1, ge=0.001, le=600)
     state_dir: Path = Path("state")
-    magic: int = 3038
+    magic: int = Field(3038, ge=1, lt=2**63)
+    """Marks our orders. 0 marks the user's own."""
+    stale_percent: float = Field(50, gt=0, le=100)
+    """Once this much of a bar has passed, its signal opens nothing."""
+    settle_seconds: float = Field(3, gt=0, le=600)
+    """The least wait for the broker to show an order of unknown outcome."""
+    history_bars: int = Field(30_000, ge=100, le=5_000_000)
+    """The most bars of the terminal's history to train on."""
+    checkpoint_bars: int = Field(24, ge=1, le=1000)
+    """A model that learns is saved this often."""
+    keep_bars: int = Field(20_000, ge=100, le=10_000_000)
+    """Decisions per symbol that the journal keeps."""
 
 
 class Notify(Settings):
-    pass
+    urls: tuple[SecretStr, ...] = ()
+    """Apprise addresses, such as "tgram://TOKEN/CHAT"."""
+    trades: bool = True
+    """Whether each entry and exit is told, besides halts, trouble and the daily summary."""
+    gap_seconds: float = Field(30, ge=0, le=3600)
+    """News that follows a message this closely is gathered into one. A halt never waits."""
+    heartbeat_url: SecretStr | None = None
+    """Is fetched regularly for as long as the bot reaches its broker."""
+    heartbeat_seconds: float = Field(60, ge=0.01, le=86_400)
 
 
 class Retrain(Settings):
-    pass
+    every_days: float = Field(0, ge=0, le=3650)
+    """On the market's clock; 0 is never."""
+    holdback_bars: int = Field(500, ge=10, le=100_000)
+    """The latest bars, on which the new model must beat the current one without having trained on them."""
+    keep_models: int = Field(5, ge=2, le=1000)

@@ -1,0 +1,88 @@
+"""What the journal holds. Times are seconds on the server's clock; lots are signed, positive for a buy."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+
+@dataclass(slots=True)
+class Decision:
+    """What a strategy wanted on one bar, and what came of it."""
+
+    symbol: str
+    time: int
+    """Opening time of the bar on which the order fills."""
+    wanted: int
+    reason: str
+    before: float
+    """Lots held before acting."""
+    position: float
+    """Lots held after acting."""
+    result: float
+    """What all our trades, open and closed, had made before acting."""
+    spread: float
+    """Ask minus bid."""
+    detail: dict[str, Any] | None = None
+    experience: bytes | None = None
+    model: int = 0
+    """Which of the symbol's models decided."""
+    obstacle: str = ""
+    """Why the position is not the wanted one."""
+
+
+@dataclass(slots=True)
+class Intent:
+    """An order, written down before it is sent."""
+
+    id: int
+    symbol: str
+    time: int
+    lots: float
+    stop: float
+    closes: int
+    cause: str
+    before: float
+    """Our lots in the symbol when it was sent."""
+    bid: float
+    ask: float
+    outcome: str = "unknown"
+    """Then "done", "refused", or "lost" if the broker never showed a trace of it."""
+    reason: str = ""
+    filled: float = 0.0
+    """By the broker's receipt."""
+    booked: float = 0.0
+    """By the deals seen so far."""
+
+
+class Fill(NamedTuple):
+    """A broker's deal on one of our positions. Its money is signed as the broker signs it."""
+
+    id: int
+    position: int
+    symbol: str
+    time: int
+    opens: bool
+    cause: str
+    lots: float
+    price: float
+    stop: float
+    profit: float
+    commission: float
+    swap: float
+    spread: float
+    """What the spread cost; it is already in the profit. So is the slippage."""
+    slippage: float
+    intent: int
+    """0 if we did not order it."""
+
+
+class Event(NamedTuple):
+    """Something that the owner should hear of."""
+
+    time: int
+    kind: str
+    text: str
+    symbol: str = ""
+
+
+HALTS = ("daily", "drawdown")
+"""The kinds of event that are halts."""
