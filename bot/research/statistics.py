@@ -1,0 +1,42 @@
+"""Statistics of a series of daily results."""
+
+import math
+from statistics import NormalDist
+
+import numpy as np
+
+from strategies.base import Floats
+
+_NORMAL = NormalDist()
+
+
+def sharpe(results: Floats) -> float:
+    """Mean over standard deviation, per period. Results that never vary have none: 0."""
+    deviation = float(results.std(ddof=1)) if len(results) > 1 else 0.0
+    return float(results.mean()) / deviation if deviation > 1e-9 else 0.0
+
+
+def shape(results: Floats) -> tuple[float, float]:
+    """Skewness and kurtosis, which are 0 and 3 for a normal distribution."""
+    if sharpe(results) == 0:
+        return 0.0, 3.0
+    scores = (results - results.mean()) / results.std()
+    return float((scores**3).mean()), float((scores**4).mean())
+
+
+def luckiest(trials: int) -> float:
+    """The expected best of so many standard normal draws."""
+    if trials < 2:
+        return 0.0
+    upper, outer = _NORMAL.inv_cdf(1 - 1 / trials), _NORMAL.inv_cdf(1 - 1 / (trials * math.e))
+    return (1 - np.euler_gamma) * upper + np.euler_gamma * outer
+
+
+def deflated_sharpe(ratio: float, periods: int, trials: int, variance: float, skew: float, kurtosis: float) -> float:
+    """Confidence that a Sharpe ratio beats the luckiest of `trials` worthless ones (Bailey and Lopez de Prado 2014).
+
+    `ratio`, and the `variance` of the trials' ratios, are per period.
+    """
+    hurdle = math.sqrt(variance) * luckiest(trials)
+    spread = max(1 - skew * ratio + (kurtosis - 1) / 4 * ratio**2, 1e-12)
+    return _NORMAL.cdf((ratio - hurdle) * math.sqrt((periods - 1) / spread))
