@@ -1,15 +1,22 @@
 """The whole configuration."""
 
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any, Self
 
 from pydantic import Field
 
 from bot.config.broker import Costs, Simulator, Terminal
-from bot.config.market import MarketSettings
+from bot.config.checking import checked
+from bot.config.market import MarketSettings, Symbol
+from bot.config.reading import merged, parse_override, read_file
 from bot.config.research import Validation
-from bot.config.trading import Live, Notify, Retrain, Risk
+from bot.config.trading import ACCOUNT_WIDE, Live, Notify, Retrain, Risk
+from kernels.errors import UserError
 from kernels.settings import Settings
 from strategies.settings import EvdSettings, GeneticSettings
+
+DEFAULT_FILE = Path("config.toml")
 
 
 class Compute(Settings):
@@ -17,10 +24,20 @@ class Compute(Settings):
     """"auto", "cpu", "gpu", or a part of an OpenCL device's or platform's name."""
 
 
+class SymbolSettings(Settings):
+    """What one symbol does differently. Its tables hold only the keys that differ."""
+
+    strategy: str | None = None
+    model: Path | None = None
+    risk: dict[str, Any] = Field(default_factory=dict)
+    costs: dict[str, Any] = Field(default_factory=dict)
+
+
 class Config(Settings):
     strategy: str = "evd"
     model: Path | None = None
     market: MarketSettings = MarketSettings()
+    symbols: dict[Symbol, SymbolSettings] = Field(default_factory=dict)
     costs: Costs = Costs()
     risk: Risk = Risk()
     simulator: Simulator = Simulator()
@@ -28,11 +45,56 @@ class Config(Settings):
     live: Live = Live()
     notify: Notify = Notify()
     retrain: Retrain = Retrain()
-    validation: Validation = Field(Validation())
+    validation: Validation = Validation()
     compute: Compute = Compute()
     evd: EvdSettings = EvdSettings()
     genetic: GeneticSettings = GeneticSettings()
 
-    def for_symbol(self, symbol: str) -> "Config":
-        """This configuration with the symbol's own table applied."""
-        return self
+    def for_symbol(self, symbol: str) -> Self:
+        """This configuration with the symbol's own table applied. The table of EURUSD also serves EURUSD.a."""
+        names = [name for name in self.symbols if is_spelling(symbol, name)]
+        if not names:
+            return self
+        name = max(names, key=len)
+        own = self.symbols[name]
+        tables = {
+            key: checked(type(common), merged(common.model_dump(exclude_unset=True), changes), ("symbols", name, key))
+            for key, common, changes in (("risk", self.risk, own.risk), ("costs", self.costs, own.costs))
+            if changes
+        }
+        return self.using(own.strategy, own.model).model_copy(update=tables | {"symbols": {}})
+
+    def using(self, strategy: str | None = None, model: Path | None = None) -> Self:
+        """With this strategy or model for every symbol. Another strategy's model is dropped."""
+        if strategy is None and model is None:
+            return self
+
+        def changes(configured: str) -> dict[str, Any]:
+            named = {} if strategy is None else {"strategy": strategy}
+            return named if model is None and strategy == configured else named | {"model": model}
+
+        symbols = {
+            name: own.model_copy(update=changes(own.strategy or self.strategy)) for name, own in self.symbols.items()
+        }
+        return self.model_copy(update=changes(self.strategy) | {"symbols": symbols})
+
+
+def is_spelling(symbol: str, name: str) -> bool:
+    """Whether the symbol is that name, or that name with a broker's suffix."""
+    symbol, name = symbol.upper(), name.upper()
+    return symbol.startswith(name) and (len(name) >= 6 or not symbol[len(name) :][:1].isalnum())
+
+
+def load(path: Path | None = None, overrides: Sequence[str | dict[str, Any]] = ()) -> Config:
+    """Reads the file, or `config.toml` if there is one, then applies each `section.key=VALUE` or table in turn."""
+    if path is None and DEFAULT_FILE.exists():
+        path = DEFAULT_FILE
+    values = {} if path is None else read_file(path)
+    for override in overrides:
+        values = merged(values, parse_override(override) if isinstance(override, str) else override)
+    config = checked(Config, values)
+    for name, own in config.symbols.items():
+        if shared := sorted(own.risk.keys() & ACCOUNT_WIDE):
+            raise UserError(f"symbols.{name}.risk.{shared[0]} guards the whole account: set it under [risk].")
+        config.for_symbol(name)
+    return config

@@ -1,9 +1,44 @@
 """Which bars are traded."""
 
+from typing import Annotated, Literal
+
+from pydantic import Field, StringConstraints, field_validator
+
+from bot.market.bars import TIMEFRAMES
+from bot.market.clock import Clock
 from kernels.settings import Settings
+
+Symbol = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=31)]
 
 
 class MarketSettings(Settings):
-    symbols: tuple[str, ...] = ("EURUSD",)
+    symbols: tuple[Symbol, ...] = Field(("EURUSD",), min_length=1, max_length=100)
+    """As the broker spells them."""
     timeframe: str = "H1"
     timezone: str | None = None
+    """Of a history file that is not on the server's clock and does not stamp its zone."""
+    server_timezone: str = "America/New_York+7"
+    """The server's clock, to which other zones are converted."""
+    date_order: Literal["day-first", "month-first"] | None = None
+    """For a history file whose dates could be either."""
+
+    @field_validator("symbols")
+    @classmethod
+    def _each_once(cls, symbols: tuple[str, ...]) -> tuple[str, ...]:
+        if len({symbol.upper() for symbol in symbols}) < len(symbols):
+            raise ValueError("a symbol is listed twice")
+        return symbols
+
+    @field_validator("timeframe")
+    @classmethod
+    def _known_timeframe(cls, timeframe: str) -> str:
+        if timeframe.upper() not in TIMEFRAMES:
+            raise ValueError(f"{timeframe!r} is not one of {', '.join(TIMEFRAMES)}")
+        return timeframe.upper()
+
+    @field_validator("timezone", "server_timezone")
+    @classmethod
+    def _known_zone(cls, name: str | None) -> str | None:
+        if name is not None:
+            Clock.named(name)
+        return name

@@ -1,6 +1,7 @@
 """The one shape that bars have everywhere in the program."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 BAR = np.dtype(
     [("time", "i8"), ("open", "f8"), ("high", "f8"), ("low", "f8"), ("close", "f8"), ("volume", "f8"), ("spread", "f8")]
@@ -13,3 +14,8 @@ TIMEFRAMES = {f"M{minutes}": 60 * minutes for minutes in (1, 2, 3, 4, 5, 6, 10, 
 
 def iso(time: int) -> str:
     return str(np.datetime64(int(time), "s"))
+
+
+def weekend(times: NDArray[np.int64]) -> NDArray[np.bool_]:
+    """Whether each time is on a Saturday or a Sunday. Day 0 was a Thursday."""
+    return (times // 86400 + 3) % 7 >= 5

@@ -1,0 +1,75 @@
+"""The command line. Each command is the function `command` in the module of its name."""
+
+import importlib
+import io
+import sys
+from collections.abc import Sequence
+
+import typer
+
+from kernels.errors import UserError
+
+COMMANDS = {
+    "replay": "Trade history through the simulated broker.",
+    "train": "Train a learner and save its model.",
+    "validate": "Test a strategy against luck, walking forward.",
+    "live": "Trade the terminal's account.",
+    "inspect": "Say what a history or model file holds.",
+    "init": "Write a commented config.toml.",
+    "fetch": "Download bars and terms from the terminal.",
+    "doctor": "Check the device, the terminal and the account.",
+    "status": "Show positions, limits and the last decision.",
+    "pause": "Open no new positions until resumed.",
+    "resume": "Lift a pause or a halt.",
+    "flatten": "Close the bot's positions.",
+    "audit": "Check the live journal against a replay and the broker.",
+    "rollback": "Go back to the previous model.",
+    "report": "Write the HTML report of the live journal.",
+}
+
+
+def _application(wanted: str) -> typer.Typer:
+    """Imports the wanted command alone, so that none pays for another's libraries."""
+    app = typer.Typer(
+        help="A learning trading bot for MetaTrader 5.",
+        add_completion=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+        # Typer's own tracebacks can show a password among the local variables.
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
+    for name, summary in COMMANDS.items():
+        command = importlib.import_module(f"bot.cli.{name}").command if name == wanted else lambda: None
+        app.command(name, short_help=summary)(command)
+    return app
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Runs a command and returns its exit status."""
+    words = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    if words[0] == "--":
+        del words[0]
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):
+            # A Windows pipe has a narrow code page, which a file name or a broker's text may not fit.
+            stream.reconfigure(errors="replace")
+    try:
+        _application(words[0] if words else "")(words, prog_name="python -m bot")
+    except SystemExit as ending:
+        return int(ending.code or 0)
+    except KeyboardInterrupt:
+        return 130
+    except UserError as error:
+        return _refuse(str(error))
+    except OSError as error:
+        if error.strerror is None:
+            return _refuse(str(error))
+        path = error.filename2 or error.filename
+        return _refuse(f"{path}: {error.strerror}" if path else error.strerror)
+    return 0
+
+
+def _refuse(message: str) -> int:
+    line = "".join(letter if letter.isprintable() else " " for letter in message)
+    print(f"Error: {line}", file=sys.stderr)
+    return 2

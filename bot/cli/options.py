@@ -1,0 +1,93 @@
+"""The options that commands share, and their output."""
+
+import json
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from pydantic_core import to_json
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+
+from bot.config import Config, load
+from bot.market.dates import seconds
+
+ConfigFile = Annotated[
+    Path | None, typer.Option("--config", metavar="FILE", help="Settings. Default: config.toml, if there is one.")
+]
+Overrides = Annotated[
+    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Overrides a setting, as in risk.lots=0.1.")
+]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+Seed = Annotated[int, typer.Option("--seed", metavar="N", min=0, max=2**32 - 1, help="Seed of all random draws.")]
+Data = Annotated[
+    str | None, typer.Option("--data", metavar="[SYMBOL=]FILE", help="History file. Default: the demo market.")
+]
+DataFiles = Annotated[
+    list[str] | None,
+    typer.Option("--data", metavar="[SYMBOL=]FILE", help="History file, one per symbol. Default: the demo market."),
+]
+StrategyName = Annotated[
+    str | None,
+    typer.Option("--strategy", metavar="S", help="evd, genetic, flat, hold, random, crossover, or your own FILE.py."),
+]
+ModelFile = Annotated[Path | None, typer.Option("--model", metavar="FILE", help="A trained model.")]
+From = Annotated[str | None, typer.Option("--from", metavar="DATE", help="First day, as in 2020-01-31.")]
+To = Annotated[str | None, typer.Option("--to", metavar="DATE", help="First day that is left out.")]
+
+
+def configure(
+    path: Path | None, overrides: list[str] | None, strategy: str | None = None, model: Path | None = None
+) -> Config:
+    """The configuration that --config, --set, --strategy and --model make together."""
+    return load(path, overrides or []).using(strategy, model)
+
+
+def date(text: str | None) -> int | None:
+    """The value of --from or --to, in seconds on the server's clock."""
+    return None if text is None else seconds(text)
+
+
+def console(*, stderr: bool = False) -> Console:
+    """Prints text as it is: a square bracket in a file name or a broker's message is no markup."""
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False, soft_wrap=True)
+
+
+def say(message: str) -> None:
+    """A remark beside the result."""
+    print(message, file=sys.stderr, flush=True)
+
+
+def print_json(result: Mapping[str, Any]) -> None:
+    """Takes NumPy values, paths and models too. JSON has no NaN or infinity, so these become null."""
+    plain = json.loads(to_json(result, fallback=lambda value: value.tolist()), parse_constant=lambda name: None)
+    print(json.dumps(plain), flush=True)
+
+
+@contextmanager
+def progress(label: str) -> Iterator[Callable[[int, int], None]]:
+    """A bar on standard error, to be told the steps done and the steps in all. A log file gets a line a quarter."""
+    screen = console(stderr=True)
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeRemainingColumn()
+    bar = Progress(*columns, console=screen, refresh_per_second=4, redirect_stdout=False)
+    task = bar.add_task(label)
+    shown = -1
+
+    def advance(done: int, total: int) -> None:
+        nonlocal shown
+        quarter = 4 * done // max(total, 1)
+        if screen.is_terminal:
+            bar.start()
+            bar.update(task, completed=done, total=total)
+        elif quarter != shown:
+            shown = quarter
+            say(f"{label}: {done / max(total, 1):.0%}")
+
+    try:
+        yield advance
+    finally:
+        if bar.live.is_started:
+            bar.stop()

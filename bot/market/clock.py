@@ -1,0 +1,31 @@
+"""Clocks: a time zone, shifted by a fixed amount, as a broker's server keeps New York time plus seven hours."""
+
+import re
+from datetime import UTC, datetime
+from typing import NamedTuple
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+
+class Clock(NamedTuple):
+    zone: ZoneInfo
+    shift: int
+    """Seconds ahead of the zone."""
+
+    @classmethod
+    def named(cls, name: str) -> "Clock":
+        """From "Europe/Athens", "UTC", "UTC+2", "+05:30" or "America/New_York+7"."""
+        shifted = re.fullmatch(r"(?!Etc/)(.*?) *([+-])([01]?\d)(?::?([0-5]\d))?", name)
+        zone, sign, hours, minutes = shifted.groups("0") if shifted else (name, "+", "0", "0")
+        try:
+            known = ZoneInfo("UTC" if zone.upper() in ("", "UTC", "GMT") else zone)
+        except (ZoneInfoNotFoundError, ValueError, OSError):
+            raise ValueError(f'{name!r} is not a time zone, such as "Europe/Athens", "UTC" or "UTC-5"') from None
+        return cls(known, int(sign + "1") * (3600 * int(hours) + 60 * int(minutes)))
+
+    def from_utc(self, time: int) -> int:
+        """What this clock shows at a moment, both in seconds."""
+        return int(datetime.fromtimestamp(time, self.zone).replace(tzinfo=UTC).timestamp()) + self.shift
+
+    def to_utc(self, shown: int) -> int:
+        """The moment at which this clock shows a time; the earlier one, if it shows it twice."""
+        return int(datetime.fromtimestamp(shown - self.shift, UTC).replace(tzinfo=self.zone).timestamp())

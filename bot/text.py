@@ -1,0 +1,23 @@
+"""Users' text files."""
+
+import locale
+from pathlib import Path
+
+from charset_normalizer import from_bytes
+
+from kernels.errors import UserError
+
+# What Notepad, Excel and MetaTrader write. The locale's encoding is the one that Windows calls ANSI.
+ENCODINGS = ["utf_8", "utf_16", "utf_16_le", locale.getencoding(), "cp1252"]
+
+
+def read_text(path: Path, limit: int) -> str:
+    """Refuses a file of more than `limit` bytes."""
+    with path.open("rb") as file:
+        content = file.read(limit + 1)
+    if len(content) > limit:
+        raise UserError(f"{path} is larger than the limit of {limit // 10**6:,} MB.")
+    match = from_bytes(content, cp_isolation=ENCODINGS, threshold=1, preemptive_behaviour=False).best()
+    if match is None:
+        raise UserError(f"{path} is not a text file.")
+    return str(match)
