@@ -14,6 +14,7 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 
 from bot.config import Config, load
 from bot.market.dates import seconds
+from bot.market.market import Market
 
 ConfigFile = Annotated[
     Path | None, typer.Option("--config", metavar="FILE", help="Settings. Default: config.toml, if there is one.")
@@ -49,6 +50,18 @@ def configure(
 def date(text: str | None) -> int | None:
     """The value of --from or --to, in seconds on the server's clock."""
     return None if text is None else seconds(text)
+
+
+def market(spec: str | None, config: Config, seed: int = 0) -> Market:
+    """The market of one --data, or the demo. Says what the user should know of it."""
+    # Imported here, since `status` must answer in less time than pandas takes to load.
+    from bot.market.demo import demo_market
+    from bot.market.history import load_market
+
+    loaded = demo_market(config, seed) if spec is None else load_market(spec, config)
+    for note in loaded.notes:
+        say(f"{loaded.source}: {note}")
+    return loaded
 
 
 def console(*, stderr: bool = False) -> Console:

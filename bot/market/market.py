@@ -13,3 +13,5 @@ class Market(NamedTuple):
     source: str
     """Where the bars come from, for the user's eyes."""
     synthetic: bool = False
+    notes: tuple[str, ...] = ()
+    """What the user should know of how the bars were read."""

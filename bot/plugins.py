@@ -1,0 +1,86 @@
+"""A strategy in the user's own file."""
+
+import re
+import sys
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stdout
+from difflib import get_close_matches
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from bot.market.bars import iso
+from kernels.errors import UserError
+from strategies.base import LOOKBACK, Bars, Signal, Situation, Strategy
+from strategies.baselines import BASELINES
+
+BUILT_IN = ("evd", "genetic", *BASELINES)
+MAX_UNITS = 1000
+MAX_REASON = 200
+
+
+class Guarded(Strategy):
+    """Stands between the cycle and a user's function, which sees a copy of the closed bars and nothing more."""
+
+    def __init__(self, decide: Callable[..., Any], name: str, warmup: int = 1, file: Path | None = None) -> None:
+        if not isinstance(warmup, int) or not 1 <= warmup <= LOOKBACK:
+            raise UserError(f"{name}: warmup must be a whole number of bars from 1 to {LOOKBACK}.")
+        self._decide, self._name, self._file = decide, name, file
+        self.warmup = warmup
+
+    def decide(self, bars: Bars, situation: Situation) -> Signal:
+        # A slice would lead to the whole history through its `base`. Bytes copy far faster than records do.
+        shown = np.frombuffer(bytearray(bars[-LOOKBACK:].tobytes()), bars.dtype)
+        with _users_code(self._name, self._file, situation.time):
+            answer = self._decide(shown, situation)
+        units, reason = answer[:2] if isinstance(answer, tuple) and len(answer) > 1 else (answer, self._name)
+        is_number = isinstance(units, int | float | np.integer | np.floating | np.bool_)
+        if not (is_number and abs(units) <= MAX_UNITS and units == int(units) and isinstance(reason, str)):
+            raise UserError(
+                f"{self._name} answered {answer!r:.60} at {iso(situation.time)}. It must return a whole number "
+                "(1 is long, -1 short, 0 flat), alone or with a reason as text."
+            )
+        return Signal(int(units), " ".join(reason[:MAX_REASON].split()))
+
+
+def load_strategy(name: str, seed: int = 0) -> Strategy:
+    """Runs FILE.py and takes its function `decide`, or the one that FILE.py:NAME names."""
+    named = re.fullmatch(r"(.+\.py)(?::(\w+))?", name, re.IGNORECASE)
+    if named is None:
+        guess = "".join(f" Did you mean {known}?" for known in get_close_matches(name.lower(), BUILT_IN, 1))
+        raise UserError(f"Unknown strategy {name!r}: use {', '.join(BUILT_IN)} or your own FILE.py.{guess}")
+    file, function = Path(named[1]).expanduser().resolve(), named[2] or "decide"
+    namespace = _run(file, seed)
+    if not callable(namespace.get(function)):
+        raise UserError(f"{file} has no function {function}(bars, situation).")
+    return Guarded(namespace[function], file.name, namespace.get("WARMUP", 1), file)
+
+
+def _run(file: Path, seed: int) -> dict[str, Any]:
+    """Each call makes a new module, so symbols and folds share none of its variables."""
+    source = file.read_bytes()
+    module = ModuleType(f"strategy_{file.stem}")
+    vars(module).update(__file__=str(file), SEED=seed)
+    # As for a script: dataclasses look their module up, and the file may import its neighbours.
+    sys.modules[module.__name__] = module
+    if str(file.parent) not in sys.path:
+        sys.path.append(str(file.parent))
+    with _users_code(file.name, file):
+        exec(compile(source, file, "exec"), vars(module))
+    return vars(module)
+
+
+@contextmanager
+def _users_code(name: str, file: Path | None, time: int | None = None) -> Iterator[None]:
+    """Its prints go to standard error, to keep JSON output whole. Its errors name the line of the user's file."""
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    except (Exception, SystemExit) as error:
+        lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(file)]
+        line = f", line {lines[-1]}," if lines else ""
+        when = "" if time is None else f" at {iso(time)}"
+        raise UserError(f"{name}{line} failed{when}: {type(error).__name__}: {error}") from error
