@@ -2,10 +2,10 @@
 
 from pathlib import Path
 from typing import Annotated, Literal, Self
-from zoneinfo import ZoneInfo
 
 from pydantic import Field, SecretStr, field_validator, model_validator
 
+from bot.market.clock import Clock
 from kernels.settings import Settings
 
 Hour = Annotated[int, Field(ge=0, le=23)]
@@ -48,10 +48,9 @@ class Risk(Settings):
     @field_validator("reset_timezone")
     @classmethod
     def _known_zone(cls, name: str | None) -> str | None:
-        try:
-            return name and ZoneInfo(name).key
-        except (KeyError, OSError, ValueError):
-            raise ValueError('is no time zone; write it like "Europe/Prague"') from None
+        if name is not None:
+            Clock.named(name)
+        return name
 
     @model_validator(mode="after")
     def _one_way_of_sizing(self) -> Self:

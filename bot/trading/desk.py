@@ -1,0 +1,229 @@
+"""One symbol's part of the cycle: decide on each new bar, then close the gap between wanted and held."""
+
+from math import copysign
+
+from bot.brokers.port import Quote, Receipt, Unavailable
+from bot.config import Config
+from bot.market import money
+from bot.market.bars import TIMEFRAMES
+from bot.trading.execution import Execution
+from bot.trading.guard import Guard
+from bot.trading.journal import Journal
+from bot.trading.memory import Stance
+from bot.trading.records import Decision
+from bot.trading.sizing import ATR_PERIOD, allowance, first_entry
+from bot.trading.statement import Statement
+from strategies.base import LOOKBACK, Bars, Books, Signal, Situation, Strategy, Vector
+
+FRIDAY = 4
+RETRIES = 3
+"""Of an order that the broker asks for again at a fresh price, within one poll."""
+WAITING = "waiting for the broker to confirm"
+_TOO_FEW_BARS = "too few bars to decide"
+
+
+class Desk:
+    def __init__(
+        self, symbol: str, strategy: Strategy, config: Config, statement: Statement, guard: Guard, journal: Journal
+    ) -> None:
+        self.symbol, self.strategy = symbol, strategy
+        self.statement, self.guard, self.journal = statement, guard, journal
+        self.risk, self.broker = config.for_symbol(symbol).risk, statement.broker
+        self.stance = journal.memory.stances.setdefault(symbol, Stance())
+        self.execution = Execution(symbol, statement, journal, self.stance)
+        self.decision = next(iter(journal.decisions(symbol, 1)), None) if self.stance.bar else None
+        self.experience: Vector | None = None
+        """Journalled, and not yet learnt."""
+        self._step = TIMEFRAMES[config.market.timeframe]
+        self._fresh = self._step * config.live.stale_percent / 100
+        self._quiet = frozenset(self.risk.quiet_hours)
+        self._weekend = None if (hour := self.risk.weekend_flat_hour) is None else 24 * FRIDAY + hour
+        self._bars: Bars | None = None
+        self._failures = self._rest = 0
+
+    def poll(self, quote: Quote, close_out: str, no_entry: str, may_decide: bool) -> None:
+        """`close_out` and `no_entry` are the account's reasons to hold nothing and to open nothing."""
+        stance = self.stance
+        if not close_out and self._weekend is not None and (quote.time // 3600 + 72) % 168 >= self._weekend:
+            close_out = "flat for the weekend"
+        settled = self._settled(close_out)
+        # A new bar can wait a little for the broker, so that the strategy is told what is really held.
+        if may_decide and quote.bar > stance.bar and (settled or quote.time > quote.bar + self._step // 10):
+            try:
+                self._decide(quote)
+            except Exception:
+                if close_out and settled:
+                    self._act(quote, close_out, no_entry)
+                raise
+        if not stance.done or (close_out and self.symbol in self.statement.ours):
+            acting = not stance.done
+            obstacle = self._act(quote, close_out, no_entry) if settled else WAITING
+            if acting and (decision := self.decision):
+                held = self.statement.held(self.symbol)
+                if held != decision.position or obstacle != decision.obstacle:
+                    decision.position, decision.obstacle = held, obstacle
+                    self.journal.amend(decision)
+
+    def _settled(self, close_out: str) -> bool:
+        """Also notices what others did to our position."""
+        stance, statement = self.stance, self.statement
+        if not self.execution.settled(bool(close_out)):
+            return False
+        held, expected = statement.held(self.symbol), stance.expected
+        if held != expected and expected is not None:
+            if held * expected < expected * expected:
+                closed = max(statement.exits.get(self.symbol, statement.now), stance.bar)
+                stance.shut = 1 if expected > 0 else -1
+                stance.shut_until = (closed // self._step + 1 + self.risk.cooldown_bars) * self._step
+            elif stance.bar // 3600 % 24 not in self._quiet:
+                stance.done = False
+            stance.expected = held
+        if held and not stance.unit:
+            stance.unit = abs(held)
+        return True
+
+    def _decide(self, quote: Quote) -> None:
+        stance, statement, strategy, time = self.stance, self.statement, self.strategy, quote.bar
+        self._bars = bars = self.broker.bars(self.symbol, LOOKBACK)
+        last = bars["time"].item(-1) if len(bars) else 0
+        if not stance.bar <= last < time:
+            raise Unavailable("the bars do not fit the quote")
+        held = statement.held(self.symbol)
+        units = int(copysign(round(abs(held) / (stance.unit or abs(held))) or 1, held)) if held else 0
+        may_trade = time // 3600 % 24 not in self._quiet
+        if len(bars) < strategy.warmup:
+            signal = Signal(units, _TOO_FEW_BARS)
+        else:
+            books = self._books(quote, bars, held) if strategy.learns else None
+            signal = strategy.decide(
+                bars, Situation(time, units, may_trade, stance.follows and last == stance.bar, books)
+            )
+            if books:
+                stance.result, stance.banked = stance.result + books.earned, stance.banked + books.banked
+        wanted, reason, detail, self.experience = signal
+        experience = None if self.experience is None else self.experience.tobytes()
+        facts = held, held, statement.result, quote.ask - quote.bid, detail, experience, stance.model
+        self.decision = decision = Decision(self.symbol, time, wanted, reason, *facts)
+        stance.bar, stance.follows = time, True
+        self._failures = self._rest = 0
+        if may_trade:
+            most = self.risk.max_units
+            stance.wanted = wanted if -most <= wanted <= most else most if wanted > 0 else -most
+            if stance.shut and (time >= stance.shut_until or wanted * stance.shut <= 0):
+                stance.shut = 0
+            if stance.wanted != wanted:
+                decision.reason += f"; risk.max_units caps it at {most}"
+            stance.done = round(stance.wanted * stance.unit, 8) == held and bool(held) == bool(wanted)
+        else:
+            stance.wanted, stance.done = units, True
+            decision.obstacle = "quiet hours" if wanted != units else ""
+        if self.symbol in statement.accounts.unsettled and may_trade:
+            stance.done = False
+        self.journal.add(decision)
+        self.journal.saw(self.symbol, bars)
+
+    def _books(self, quote: Quote, bars: Bars, held: float) -> Books:
+        stance, account, terms = self.stance, self.statement.account, self.broker.terms(self.symbol)
+        floating = sum(position.profit + position.swap for position in self.statement.ours.get(self.symbol, ()))
+        banked = self.statement.accounts.realised.get(self.symbol, 0.0)
+        if held:
+            lots = stance.unit
+        elif self.risk.percent:
+            lots = first_entry(self.risk, terms, 1, quote, bars, account.equity).unit or terms.volume_min
+        else:
+            lots = self.risk.lots or terms.volume_min
+        return Books(
+            money.price_value(terms, quote.open),
+            money.half_cost(terms, quote.open, round(quote.ask - quote.bid, terms.digits)),
+            *money.gains(terms, bars["time"].item(-1), bars["open"].item(-1), quote.bar, quote.open),
+            round(banked + floating - stance.result, 6),
+            round(banked - stance.banked, 6),
+            lots,
+            account.balance,
+            account.equity,
+            account.equity - account.margin,
+            100 * account.equity / account.margin if account.margin else 0.0,
+            floating,
+        )
+
+    def _act(self, quote: Quote, close_out: str, no_entry: str) -> str:
+        """Sends orders until the position is the wanted one. Returns what stands in the way, if anything does."""
+        if self._rest and not close_out:
+            self._rest -= 1
+            return self.decision.obstacle if self.decision else ""
+        retries = RETRIES
+        while True:
+            outcome = self._next_order(quote, close_out, no_entry)
+            if isinstance(outcome, str):
+                return outcome
+            if outcome.outcome == "refused" and not (outcome.retry == "now" and (retries := retries - 1)):
+                self._rest, self._failures = min(self._failures, 10), self._failures + 1
+                return f"order refused: {outcome.reason}"
+            self.statement.read()
+            if self.statement.blind or not self._settled(close_out):
+                return WAITING
+            quote = self.broker.quote(self.symbol)
+
+    def _next_order(self, quote: Quote, close_out: str, no_entry: str) -> Receipt | str:
+        stance, held = self.stance, self.statement.held(self.symbol)
+        if quote.bar != stance.bar and not close_out:
+            return "the bar has passed"
+        units = 0 if close_out else stance.wanted
+        goal = round(units * stance.unit, 8) if units * held > 0 else 0.0
+        positions = self.statement.ours.get(self.symbol)
+        if positions and (not goal or abs(held) > abs(goal)):
+            # Oldest first, as a broker with the FIFO rule demands.
+            oldest = positions[0]
+            lots = min(oldest.lots, round(held - goal, 8), key=abs) if goal else oldest.lots
+            return self.execution.send(-lots, quote, _cause(close_out), closes=oldest.id)
+        if not units or (held and held == goal):
+            stance.done = True
+            return close_out if stance.wanted else ""
+        return no_entry or self._passing_obstacle(quote) or self._enter(quote, units, held)
+
+    def _passing_obstacle(self, quote: Quote) -> str:
+        """What may be gone by the next poll."""
+        statement, widest = self.statement, self.risk.max_spread_points
+        if statement.now > quote.bar + self._fresh:
+            self.stance.done = True
+            return (self.decision and self.decision.obstacle.replace(WAITING, "")) or "the signal is stale"
+        if widest and round((quote.ask - quote.bid) / self.broker.terms(self.symbol).point, 3) > widest:
+            return f"the spread is over {widest:g} points"
+        if not statement.account.hedging:
+            ours = statement.ours.get(self.symbol, ())
+            if any(position.symbol == self.symbol and position not in ours for position in statement.positions):
+                return "someone else holds this symbol on a netting account"
+        if not statement.sure or statement.now >= self.guard.marks.day_end:
+            return WAITING
+        return WAITING if self.broker.in_flight(self.symbol, statement.magic) else ""
+
+    def _enter(self, quote: Quote, units: int, held: float) -> Receipt | str:
+        stance, statement, side = self.stance, self.statement, 1 if units > 0 else -1
+        terms, equity = self.broker.terms(self.symbol), statement.account.equity
+        stance.done = True
+        if stance.shut == side:
+            return "cooling down after a stop or a manual close"
+        if held:
+            unit, stop = stance.unit, statement.ours[self.symbol][0].stop
+        else:
+            bars = self.broker.bars(self.symbol, ATR_PERIOD + 1) if self._bars is None else self._bars
+            unit, stop, obstacle = first_entry(self.risk, terms, side, quote, bars, equity)
+            if obstacle:
+                return obstacle
+        missing = round(abs(units) * unit - abs(held), 8)
+        allowed, rule = allowance(self.risk, terms, side, quote, stop, self.guard.room(equity), statement)
+        lots = money.round_lots(terms, min(missing, allowed))
+        if not lots:
+            return f"no entry fits {rule}" if allowed < missing else "the rest is under the minimum lot"
+        stance.unit = unit if held else min(unit, lots)
+        stance.done = False
+        receipt = self.execution.send(side * lots, quote, "signal", stop=stop)
+        stance.done = receipt.outcome == "refused" and receipt.retry == "never"
+        if lots < missing and receipt.outcome != "refused" and self.decision:
+            self.decision.reason += f"; cut to {lots:g} lots by {rule}"
+        return receipt
+
+
+def _cause(close_out: str) -> str:
+    """A trade's cause of exit, in one word."""
+    return next((word for word in ("halt", "weekend", "flatten", "end") if word in close_out), "signal")

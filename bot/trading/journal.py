@@ -1,0 +1,30 @@
+"""The journal as the cycle sees it. This one stays in memory; `store` keeps it on disk."""
+
+from bot.trading.memory import Memory
+from bot.trading.records import Decision, Event, Fill, Intent
+from strategies.base import Bars
+
+Record = Decision | Intent | Fill | Event
+
+
+class Journal:
+    def __init__(self) -> None:
+        self.memory = Memory()
+        self.records: dict[type, list] = {Decision: [], Intent: [], Fill: [], Event: []}
+
+    def add(self, record: Record) -> None:
+        self.records[type(record)].append(record)
+
+    def amend(self, record: Decision | Intent) -> None:
+        """Notes that a record has changed since it was added."""
+
+    def saw(self, symbol: str, bars: Bars) -> None:
+        """Notes the bars on which a decision rests."""
+
+    def commit(self) -> bool:
+        """Makes the records and the memory last, all or nothing. After False, the next commit tries again."""
+        return True
+
+    def decisions(self, symbol: str, count: int) -> list[Decision]:
+        """The latest ones, oldest first."""
+        return [decision for decision in self.records[Decision] if decision.symbol == symbol][-count:]

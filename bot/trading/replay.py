@@ -1,0 +1,66 @@
+"""Ticks the cycle over history, against the simulated broker."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+from bot.brokers.simulated import SimulatedBroker
+from bot.config import Config
+from bot.market.market import Market
+from bot.trading.cycle import Cycle
+from bot.trading.journal import Journal
+from bot.trading.records import Decision, Event, Fill
+from bot.trading.run import Run
+from kernels.errors import UserError
+from strategies.base import LOOKBACK, Bars, Strategy
+
+
+def replay(
+    config: Config,
+    markets: Sequence[Market],
+    strategies: Mapping[str, Strategy],
+    start: int | None = None,
+    end: int | None = None,
+    *,
+    afresh: bool = False,
+    progress: Callable[[int, int], None] | None = None,
+    between: Callable[[Cycle], None] | None = None,
+) -> Run:
+    """Trades the bars that open from `start` up to but without `end`, and closes what is open after the last.
+
+    With `afresh`, a drawdown halt ends with the bar on which it came. `between` is called after each bar's orders.
+    """
+    markets = [market._replace(bars=_within(market.bars, start, end)) for market in markets]
+    broker = SimulatedBroker(markets, config.simulator, start, end)
+    times = broker.times
+    if not times:
+        raise UserError("There are no bars between these dates.")
+    for market in markets:
+        strategies[market.symbol].preview(market.bars)
+    journal = Journal()
+    cycle = Cycle(config, broker, {m.symbol: strategies[m.symbol] for m in markets}, journal, afresh=afresh)
+    guard, marks = cycle.guard, cycle.guard.marks
+    for done, following in enumerate([*times[1:], 0]):
+        cycle.poll(broker.advance())
+        if between:
+            between(cycle)
+        while broker.play(guard.floor, guard.ceiling):
+            cycle.poll(())
+        if following >= marks.day_end:
+            cycle.poll(())  # the next day's loss is counted from this close
+        if afresh and marks.halt == "drawdown" and not cycle.statement.ours:
+            guard.lift(broker.time, cycle.statement.account.equity)
+        if progress and done % 256 == 0:
+            progress(done, len(times))
+    broker.advance()
+    cycle.close_out = "the history ends"
+    cycle.poll(())
+    if progress:
+        progress(len(times), len(times))
+    accounts, records = journal.memory.accounts, journal.records
+    outcome = accounts.opening, accounts.currency, round(cycle.statement.result, 2), broker.time + 1
+    return Run(*outcome, records[Decision], records[Fill], records[Event], {m.symbol: m.bars for m in markets})
+
+
+def _within(bars: Bars, start: int | None, end: int | None) -> Bars:
+    """The bars to trade, and those that the first decision looks back on."""
+    first = 0 if start is None else bars["time"].searchsorted(start)
+    return bars[max(first - LOOKBACK, 0) : None if end is None else bars["time"].searchsorted(end)]
