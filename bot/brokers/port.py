@@ -28,6 +28,8 @@ class Quote(NamedTuple):
     ask: float
     bar: int
     """Opening time of the unfinished bar."""
+    open: float
+    """Its first bid."""
 
 
 class Position(NamedTuple):

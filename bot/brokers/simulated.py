@@ -29,7 +29,7 @@ MARKET_CLOSED = Receipt("refused", "market closed", "later")
 NO_POSITION = Receipt("refused", "position already closed", "now")
 TOO_MUCH = Receipt("refused", "close volume too large", "now")
 BAD_VOLUME = Receipt("refused", "invalid volume")
-BAD_STOP = Receipt("refused", "invalid stops")
+BAD_STOP = Receipt("refused", "invalid stops", "now")
 NO_MONEY = Receipt("refused", "not enough money")
 
 _new = tuple.__new__  # a third of the cost of calling a NamedTuple
@@ -169,7 +169,7 @@ class SimulatedBroker:
         feed = self.feeds[symbol]
         if feed.place < 0:
             raise Unavailable(f"{symbol} has no price yet")
-        return _new(Quote, (feed.time, feed.bid, feed.bid + feed.spread, feed.times[feed.place]))
+        return _new(Quote, (feed.time, feed.bid, feed.bid + feed.spread, feed.times[feed.place], feed.row[0]))
 
     def bars(self, symbol: str, count: int) -> Bars:
         feed = self.feeds[symbol]

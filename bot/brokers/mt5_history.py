@@ -1,0 +1,132 @@
+"""Reads bars and deals from a terminal that loads them on demand, and that answers with whatever it has so far."""
+
+import base64
+import time
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from bot.brokers.bridge import Failed
+from bot.brokers.port import Quote, Unavailable
+from bot.brokers.terminal import Info, Terminal
+from bot.market.bars import BAR, TIMEFRAMES
+from strategies.base import Bars
+
+SETTLE_SECONDS = 2.0
+"""A history that has not grown for this long is taken to be all there is."""
+ARCHIVED_SECONDS = 600
+"""Deals that stay missing for this long have been archived by the broker."""
+PAGE = 100_000
+LAST_DATE = 2_145_000_000
+"""Late in 2037. The package holds dates in 32 bits, and ending at the PC's "now" would hide the latest hours."""
+
+
+def _settled(read: Callable[[], Any], enough: int) -> Any:
+    """Reads until there are enough rows, or until no more arrive."""
+    rows, grown = read(), time.monotonic()
+    while len(rows) < enough and time.monotonic() - grown < SETTLE_SECONDS:
+        time.sleep(SETTLE_SECONDS / 20)
+        before, rows = rows, read()
+        if len(rows) > len(before) + 1:  # one more is just the market moving on
+            grown = time.monotonic()
+    return rows
+
+
+class Chart:
+    """One symbol's bars, the unfinished one last."""
+
+    def __init__(self, terminal: Terminal, name: str, timeframe: str) -> None:
+        self._terminal, self.name, self.seconds = terminal, name, TIMEFRAMES[timeframe]
+        self._timeframe = 16385 if timeframe == "H1" else self.seconds // 60
+        self._limit = 0
+        self._oldest: int | None = None
+        self._whole = False
+
+    def tick(self) -> Info:
+        try:
+            tick = self._terminal.call("symbol_info_tick", self.name)
+            if tick["bid"] > 0 and tick["ask"] > 0:
+                return tick
+        except Failed as error:
+            if not error.answered:
+                raise
+        self._terminal.call("symbol_select", self.name, True)  # it may have been taken out of Market Watch
+        raise Unavailable(f"{self.name} has no price yet")
+
+    def quote(self) -> Quote:
+        tick = self.tick()
+        opened, opening = self._latest(1, tick).item(-1)[:2]
+        if tick["time"] < opened:
+            tick = self.tick()
+        if not opened <= tick["time"] < opened + self.seconds:
+            raise Unavailable(f"the price of {self.name} does not match its bars yet")
+        self._terminal.check()
+        return Quote(tick["time"], tick["bid"], tick["ask"], opened, opening)
+
+    def bars(self, count: int) -> Bars:
+        bars = self._read(count)
+        if len(bars) < min(count, self._limit):
+            if self._oldest is not None and bars["time"][0] > self._oldest:
+                raise Unavailable(f"the history of {self.name} is still loading")
+            if not self._whole:
+                bars = _settled(lambda: self._read(count), min(count, self._limit))
+                self._whole = True
+        oldest = int(bars["time"][0])
+        self._oldest = min(oldest, self._oldest or oldest)
+        return bars
+
+    def _read(self, count: int) -> Bars:
+        # Asking for as many bars as the terminal's limit gets none at all.
+        self._limit = max(self._terminal.check()[0]["maxbars"] - 1, 1)
+        page = min(self._limit, PAGE)
+        pages = [self._latest(min(count, page), self.tick())]
+        while len(pages[0]) == page and (missing := count - sum(map(len, pages))):
+            pages.insert(0, self._before(int(pages[0]["time"][0]), min(missing, page)))
+        return np.concatenate(pages) if len(pages) > 1 else pages[0]
+
+    def _latest(self, count: int, tick: Info) -> Bars:
+        bars = _bars(self._terminal.call("copy_rates_from_pos", self.name, self._timeframe, 0, count))
+        if not len(bars) or tick["time"] >= bars["time"][-1] + self.seconds:
+            raise Unavailable(f"the history of {self.name} lags behind its price")
+        return bars
+
+    def _before(self, time: int, count: int) -> Bars:
+        try:
+            bars = _bars(self._terminal.call("copy_rates_from", self.name, self._timeframe, time - 1, count))
+        except Failed as error:
+            if not error.answered:
+                raise
+            return np.empty(0, BAR)  # the terminal keeps nothing older
+        return bars[bars["time"] < time]
+
+
+def _bars(array: Info | list) -> Bars:
+    if isinstance(array, list):
+        return np.empty(0, BAR)
+    rates = np.frombuffer(base64.b64decode(array["bytes"]), [tuple(field) for field in array["fields"]])
+    return rates[["time", "open", "high", "low", "close", "tick_volume", "spread"]].astype(BAR)
+
+
+class Statement:
+    """The account's deals. For a moment after each login, the terminal says that there are none."""
+
+    def __init__(self, terminal: Terminal) -> None:
+        self._terminal = terminal
+        self._newest: int | None = None
+        self._missed: float | None = None
+
+    def deals(self, since: int) -> list[Info]:
+        """Always asks back to a deal that is known to exist, so that an empty answer gives itself away."""
+        rows = _settled(lambda: self._read(0), 1) if self._newest is None else self._read(min(since, self._newest))
+        if not rows and self._newest:
+            self._missed = self._missed or time.monotonic()
+            if time.monotonic() - self._missed < ARCHIVED_SECONDS:
+                raise Unavailable("the account's history is still loading")
+        self._newest, self._missed = max((row["time"] for row in rows), default=0), None
+        return sorted((row for row in rows if row["time"] >= since), key=lambda row: (row["time"], row["ticket"]))
+
+    def _read(self, since: int) -> list[Info]:
+        rows = self._terminal.call("history_deals_get", max(int(since), 0), LAST_DATE)
+        self._terminal.check()
+        return rows
