@@ -4,6 +4,7 @@ import math
 from statistics import NormalDist
 
 import numpy as np
+from numpy.typing import NDArray
 
 from strategies.base import Floats
 
@@ -40,3 +41,26 @@ def deflated_sharpe(ratio: float, periods: int, trials: int, variance: float, sk
     hurdle = math.sqrt(variance) * luckiest(trials)
     spread = max(1 - skew * ratio + (kurtosis - 1) / 4 * ratio**2, 1e-12)
     return _NORMAL.cdf((ratio - hurdle) * math.sqrt((periods - 1) / spread))
+
+
+def total_interval(results: Floats, level: float, draws: int = 10_000) -> tuple[float, float]:
+    """Bounds on the sum, each wrong with probability `level`. Whole spells are resampled, since calm days cluster."""
+    if sharpe(results) == 0:
+        return float(results.sum()), float(results.sum())
+    from arch.bootstrap import StationaryBootstrap  # takes a second to import, and replay has no use for it
+
+    spell = math.ceil(len(results) ** (1 / 3))
+    totals = StationaryBootstrap(spell, results, seed=0).apply(np.sum, draws)
+    low, high = np.quantile(totals, [level, 1 - level])
+    return float(low), float(high)
+
+
+def random_timing(moves: Floats, sizes: Floats, lengths: NDArray[np.intp], draws: int = 2000) -> Floats:
+    """What trades of these signed sizes and lengths in bars make in all, when each starts on a random bar.
+
+    `moves` is what size 1 makes on each bar. A trade that runs past the last bar goes on from the first.
+    """
+    path = np.r_[0, np.tile(moves, 2).cumsum()]
+    random = np.random.default_rng(0)
+    starts = (random.integers(len(moves), size=len(sizes)) for _ in range(draws))
+    return np.array([((path[start + lengths] - path[start]) * sizes).sum() for start in starts])

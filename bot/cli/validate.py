@@ -1,0 +1,93 @@
+"""The `validate` command."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich import box
+from rich.table import Table
+from rich.text import Text
+
+from bot.cli import options
+from bot.market.bars import iso
+from bot.market.market import Market
+from bot.research import summary
+from bot.research.report import write_results
+from bot.research.validation import Finding, validate
+from kernels.errors import UserError
+
+Out = Annotated[Path, typer.Option("--out", metavar="DIR", help="Where the report, trades and decisions go.")]
+Scheduler = Annotated[
+    str | None, typer.Option("--scheduler", metavar="ADDRESS", help="A Dask scheduler to share the work out on.")
+]
+
+
+def command(
+    data: options.Data = None,
+    strategy: options.StrategyName = None,
+    seed: options.Seed = 0,
+    out: Out = Path("results/validate"),
+    start: options.From = None,
+    end: options.To = None,
+    scheduler: Scheduler = None,
+    config_file: options.ConfigFile = None,
+    overrides: options.Overrides = None,
+    as_json: options.Json = False,
+) -> None:
+    """Walks forward through history, trading only bars that the strategy has not seen, and tests the result against
+    luck. --from and --to bound the bars used, for training too. Run it again to resume after an interruption."""
+    config = options.configure(config_file, overrides, strategy)
+    market = _between(options.market(data, config, seed), options.date(start), options.date(end))
+    if market.synthetic:
+        options.say(f"This is {market.source}. It says nothing of real prices: give those with --data.")
+    out.mkdir(parents=True, exist_ok=True)  # before the long wait, in case it cannot be made
+    with options.progress("Walking forward") as advance:
+        found = validate(config, market, seed, scheduler=scheduler, progress=advance)
+    report = write_results(
+        out,
+        config,
+        [market],
+        found.run,
+        baselines=found.baselines,
+        cards=found.cards,
+        warnings=found.cautions,
+        finding=found,
+    )
+    if as_json:
+        options.print_json(found.figures() | {"symbol": market.symbol, "synthetic": market.synthetic, "report": report})
+    else:
+        _show(found, f"{market.symbol} {config.market.timeframe}")
+        options.console().print(f"\nReport: {report}")
+
+
+def _between(market: Market, start: int | None, end: int | None) -> Market:
+    times = market.bars["time"]
+    bars = market.bars[times.searchsorted(start or 0) : None if end is None else times.searchsorted(end)]
+    if not len(bars):
+        raise UserError(f"There are no bars between these dates: the history is {iso(times[0])} to {iso(times[-1])}.")
+    return market._replace(bars=bars)
+
+
+def _show(found: Finding, traded: str) -> None:
+    screen = options.console()
+    screen.soft_wrap = False
+    folds = Table("Fold", box=box.SIMPLE_HEAD, show_edge=False)
+    for heading in "Trades", "Net profit", "Buy and hold", "Random":
+        folds.add_column(heading, justify="right", overflow="fold")
+    for fold in found.folds.to_dict("records"):
+        amounts = (summary.money(fold[key]) for key in ("net_profit", "hold", "random"))
+        folds.add_row(f"{fold['first'][:10]} to {fold['last'][:10]}", f"{fold['trades']:,}", *amounts)
+    screen.print(f"\n{found.strategy} on {traded}, out of sample\n", style="bold")
+    screen.print(folds, "", summary.table({"strategy": found.run, **found.baselines}), "")
+    if len(found.seeds) > 1:
+        nets = "; ".join(map(summary.money, found.seeds["net_profit"]))
+        screen.print(f"Net profit by seed: {nets}. The middle one, seed {found.seed}, is judged.")
+    screen.print(f"Net profit at double cost: {summary.money(found.evidence.double_cost_net_profit)}\n")
+    reasons = Table.grid(padding=(0, 1))
+    for check in found.checks:
+        mark = Text("pass", "green") if check.passed else Text("FAIL", "red")
+        reasons.add_row(mark, Text(f"{check.name}. {check.reason}"))
+    for caution in found.cautions:
+        reasons.add_row(Text("note", "yellow"), Text(caution))
+    screen.print(reasons)
+    screen.print(f"\nVerdict: {found.verdict}. {found.conclusion}", style="bold")

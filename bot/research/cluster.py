@@ -1,0 +1,112 @@
+"""Work shared out over a Dask cluster."""
+
+import hashlib
+import threading
+import time
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+from kernels.errors import UserError
+
+Item = TypeVar("Item")
+Answer = TypeVar("Answer")
+
+CONNECT_SECONDS = 10
+IDLE_SECONDS = 60
+"""How long to wait while the cluster has no worker."""
+
+_DEVICE = threading.Lock()
+"""A worker's threads share one OpenCL queue, so they take turns."""
+
+
+class Cluster:
+    """If a worker dies, the scheduler gives its work to another."""
+
+    def __init__(self, client: Any) -> None:
+        self._client = client
+
+    def workers(self) -> int:
+        return len(self._client.nthreads())
+
+    def share(self, value: Any) -> Any:
+        """Sends a value once. As a task's result, unlike scattered data, it outlives the workers that hold it."""
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # Dask's advice to scatter it instead
+            return self._client.submit(_unwrap, _Parcel(value), pure=False)
+
+    def map(
+        self, work: Callable[[Any, Item], Answer], shared: Any, items: Sequence[Item]
+    ) -> Iterator[tuple[Item, Answer]]:
+        """Yields each item with `work(the shared value, item)` as they finish. Earlier items start first."""
+        from distributed import KilledWorker
+
+        pending = {
+            self._client.submit(_in_turn, work, shared, _Parcel(item), pure=False, priority=-place): item
+            for place, item in enumerate(items)
+        }
+        while pending:
+            for future in self._finished(list(pending)):
+                try:
+                    yield pending.pop(future), future.result()
+                except KilledWorker:
+                    raise UserError("One piece of work killed several workers. Their logs say why.") from None
+                except CancelledError:
+                    raise UserError("The scheduler was lost. Run the same command again to resume.") from None
+
+    def _finished(self, futures: list[Any]) -> set[Any]:
+        from distributed import wait
+
+        staffed = time.monotonic()
+        while time.monotonic() - staffed < IDLE_SECONDS:
+            try:
+                return set(wait(futures, timeout=1, return_when="FIRST_COMPLETED").done)
+            except TimeoutError:
+                if self.workers():
+                    staffed = time.monotonic()
+        raise UserError("The cluster has no worker. Start one, then run the same command again to resume.")
+
+
+@contextmanager
+def connect(address: str) -> Iterator[Cluster]:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise UserError('--scheduler needs Dask: install this project with its extra, as in ".[cluster]".') from None
+    try:
+        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError, TypeError, RuntimeError) as error:
+        raise UserError(f"No Dask scheduler answers at {address}: {error}") from None
+    with client, client.as_current():
+        yield Cluster(client)
+
+
+class _Parcel:
+    """Keeps Dask from searching a tuple or a list for tasks."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+        self.code = _code()
+
+
+def _unwrap(parcel: _Parcel) -> Any:
+    if parcel.code != _code():
+        raise UserError("A worker runs another version of the bot. Install the same one everywhere and restart it.")
+    return parcel.value
+
+
+def _in_turn(work: Callable[[Any, Item], Answer], shared: Any, item: _Parcel) -> Answer:
+    with _DEVICE:
+        return work(shared, _unwrap(item))
+
+
+@cache
+def _code() -> str:
+    """A digest of the installed source, whatever its line ends."""
+    root = Path(__file__).parents[2]
+    files = (path for name in ("bot", "strategies", "kernels") for path in (root / name).rglob("*"))
+    sources = sorted(path.read_text("utf-8") for path in files if path.suffix in (".py", ".cl"))
+    return hashlib.sha256("".join(sources).encode()).hexdigest()

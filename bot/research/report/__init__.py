@@ -1,0 +1,83 @@
+"""The files that a run leaves: its trades, its decisions, and one HTML page that works offline."""
+
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pandas as pd
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from plotly.offline import get_plotlyjs
+
+from bot.config import Config
+from bot.market.market import Market
+from bot.research import summary
+from bot.research.report import charts, facts
+from bot.trading.run import Run
+from kernels.files import replacing
+from strategies.learner import Card
+
+if TYPE_CHECKING:
+    from bot.research.validation import Finding
+
+
+def write_results(
+    folder: Path,
+    config: Config,
+    markets: Sequence[Market],
+    run: Run,
+    *,
+    baselines: Mapping[str, Run] = {},
+    cards: Sequence[Card] = (),
+    warnings: Sequence[str] = (),
+    finding: "Finding | None" = None,
+    live: bool = False,
+) -> Path:
+    """Writes trades.csv, decisions.csv and report.html, and returns the report's path."""
+    decisions = run.decisions.drop(columns="obstacle")
+    decisions["detail"] = [json.dumps(detail) if detail else "" for detail in decisions["detail"]]
+    _write_csv(folder / "trades.csv", run.trades)
+    _write_csv(folder / "decisions.csv", decisions)
+
+    name = facts.strategy_name(config, markets, cards)
+    runs = {name: run} | {f"{other} (baseline)" if other == name else other: each for other, each in baselines.items()}
+    pages = Environment(
+        loader=PackageLoader(__name__, "page"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    pages.filters |= {"money": summary.money, "day": facts.day, "tone": facts.tone}
+    page = pages.get_template("report.html").render(
+        kind="Walk-forward test" if finding else "Live journal" if live else "Replay",
+        name=name,
+        timeframe=config.market.timeframe,
+        markets=markets,
+        run=run,
+        finding=finding,
+        warnings=warnings,
+        labels={key: label for key, (label, _) in summary.FIGURES.items()},
+        figures={label: summary.spelt(summary.summarise(each)) for label, each in runs.items()},
+        months=facts.months(run),
+        totals=facts.totals(run),
+        data=[facts.market(config, market) for market in markets],
+        settings=facts.settings(config, markets),
+        cards=cards,
+        charts=charts.everything(runs, markets, cards, finding.folds["first"].tolist() if finding else []),
+        plotly=get_plotlyjs(),
+    )
+    with replacing(folder / "report.html") as draft:
+        draft.write_text(page, "utf-8", "replace")
+    return folder / "report.html"
+
+
+def _write_csv(path: Path, table: pd.DataFrame) -> None:
+    """A spreadsheet would run text that begins like a formula, so such text gets a leading apostrophe."""
+    texts = {
+        str(name): column.str.replace(r"^([=+\-@\t\r])", r"'\1", regex=True)
+        for name, column in table.items()
+        if len(column) and pd.api.types.is_string_dtype(column)
+    }
+    with replacing(path) as draft:
+        table.assign(**texts).to_csv(draft, index=False, date_format="%Y-%m-%dT%H:%M:%S", errors="replace")

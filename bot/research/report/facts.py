@@ -1,0 +1,93 @@
+"""The report's tables."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import PureWindowsPath
+from typing import Any, NamedTuple
+
+import pandas as pd
+from pydantic_core import to_json
+
+from bot.config import Config
+from bot.market.bars import iso
+from bot.market.market import Market
+from bot.research.summary import results
+from bot.trading.run import COSTS, Run
+from strategies.learner import Card
+
+
+class Months(NamedTuple):
+    years: dict[int, dict[int, float]]
+    largest: float
+
+
+def day(time: int) -> str:
+    return iso(time)[:10]
+
+
+def tone(amount: float) -> str:
+    return "gain" if amount >= 0.005 else "loss" if amount <= -0.005 else ""
+
+
+def file_name(path: str) -> str:
+    """A report gets shared, and folders tell who the user is. A Windows path takes both kinds of slash."""
+    return PureWindowsPath(path).name
+
+
+def strategy_name(config: Config, markets: Sequence[Market], cards: Sequence[Card]) -> str:
+    learners = {card.symbol: card.strategy for card in cards}
+    names = (learners.get(market.symbol) or config.for_symbol(market.symbol).strategy for market in markets)
+    return ", ".join(dict.fromkeys(map(file_name, names))) or file_name(config.strategy)
+
+
+def months(run: Run) -> Months:
+    """The change in equity, so a trade held over a month's end counts in both months."""
+    bars = results(run)
+    times = pd.DatetimeIndex(bars.index)
+    sums = bars.groupby([times.year, times.month]).sum()
+    years: dict[int, dict[int, float]] = {}
+    for (year, month), amount in zip(sums.index, sums, strict=True):
+        years.setdefault(year, {})[month] = amount
+    return Months(years, max([0.01, *sums.abs()]))
+
+
+def totals(run: Run) -> dict[str, float]:
+    """The sums of trades.csv."""
+    return {column: float(run.trades[column].sum()) for column in ("gross", *COSTS, "net")}
+
+
+def market(config: Config, market: Market) -> dict[str, str]:
+    """The data and the assumptions."""
+    terms, times, risk = market.terms, market.bars["time"], config.for_symbol(market.symbol).risk
+    size = f"{risk.percent:g}% of equity at the stop" if risk.percent else f"{risk.lots or terms.volume_min:g} lots"
+    limits = {"a day": risk.daily_loss_percent, f"{risk.drawdown} drawdown": risk.max_drawdown_percent}
+    return {
+        "Symbol": market.symbol,
+        "Source": file_name(market.source),
+        "Bars": f"{len(times):,}" + (f", {day(times[0])} to {day(times[-1])}" if len(times) else ""),
+        "Spread": f"each bar's own, at least {terms.min_spread_points:g} points",
+        "Slippage": f"{terms.slippage_points:g} points a fill",
+        "Commission": f"{terms.commission:g} {terms.currency} a lot and round trip",
+        "Swap": f"{terms.swap_long:g} points a night long, {terms.swap_short:g} short",
+        "Size": size,
+        "Stop-loss": f"{risk.stop_atr:g} ATR" if risk.stop_atr else "none",
+        "Quiet hours": ", ".join(map(str, risk.quiet_hours)) or "none",
+        "Loss limits": ", ".join(f"{percent:g}% {name}" for name, percent in limits.items() if percent) or "none",
+    } | ({"Remarks": " ".join(market.notes)} if market.notes else {})
+
+
+def settings(config: Config, markets: Sequence[Market]) -> str:
+    """Only the tables that shape a result: no login, address or path."""
+    learners = {config.for_symbol(market.symbol).strategy for market in markets} & {"evd", "genetic"}
+    shown: dict[str, Any] = dict.fromkeys(
+        ["market", "risk", "costs", "simulator", "retrain", "validation", *learners], True
+    )
+    shown["symbols"] = {"__all__": {"risk", "costs"}}
+    return "\n".join(_lines(config.model_dump(mode="json", include=shown, exclude_none=True)))
+
+
+def _lines(table: dict[str, Any], prefix: str = "") -> Iterator[str]:
+    for key, value in table.items():
+        if isinstance(value, dict):
+            yield from _lines(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key} = {to_json(value).decode()}"

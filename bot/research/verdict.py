@@ -1,0 +1,135 @@
+"""Whether an out-of-sample result is more than luck. An edge has to pass every check."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from bot.market import money as arithmetic
+from bot.market.market import Market
+from bot.research import statistics
+from bot.research.summary import daily, money, results, summarise
+from bot.trading.run import COSTS, Run
+
+LEVEL = 0.01
+FEWEST_TRADES = 30
+FEWEST_DAYS = 30
+ROLLOVER = (0, 1)
+"""Server hours in which a history's spread is one that no account is offered. The bid sinks in the hour before."""
+
+
+class Evidence(NamedTuple):
+    days: int
+    interval: tuple[float, float]
+    """Bootstrap bounds on the net profit, each wrong with probability `LEVEL`."""
+    trials: int
+    deflated_sharpe: float
+    random_timing_p: float
+    """How often the same trades did as well when placed at random."""
+    double_cost_net_profit: float
+    without_rollover: tuple[float, float] | None
+    """The interval with the hours around midnight left out; None if no order was sent in them."""
+
+
+class Check(NamedTuple):
+    name: str
+    passed: bool
+    reason: str
+
+
+def weigh(run: Run, market: Market, trials: int) -> Evidence:
+    bars = results(run)
+    days = daily(bars).to_numpy()
+    # Among worthless strategies the Sharpe ratio varies by 1 / days. The trials' own variance would also count
+    # their real differences, so that one try of a ruinous setting would bury any later edge.
+    deflated = statistics.deflated_sharpe(
+        statistics.sharpe(days), len(days), trials, 1 / len(days), *statistics.shape(days)
+    )
+    without_rollover = None
+    if any(fill.intent and fill.time // 3600 % 24 in ROLLOVER for fill in run.fills):
+        calm = bars.where(~pd.DatetimeIndex(bars.index).hour.isin([23, *ROLLOVER]), 0.0)
+        without_rollover = statistics.total_interval(daily(calm).to_numpy(), LEVEL)
+    paid = float(run.trades[list(COSTS)].clip(lower=0).to_numpy().sum())
+    interval = statistics.total_interval(days, LEVEL)
+    timing = _random_timing_p(run, market)
+    return Evidence(len(days), interval, trials, deflated, timing, round(run.net_profit - paid, 2), without_rollover)
+
+
+def _random_timing_p(run: Run, market: Market) -> float:
+    """Equal sides, sizes and holding times pay equal costs and ride the same trend, so only timing is compared."""
+    bars, trades = market.bars[market.bars["time"] >= run.decided[0].time], run.trades
+    entries, exits = (bars["time"].searchsorted(trades[end].astype("int64")) for end in ("entry_time", "exit_time"))
+    moves = np.diff(bars["open"], append=bars["close"][-1]) * arithmetic.price_value(market.terms, bars["open"])
+    sizes = np.where(trades["side"] == "long", trades["lots"], -trades["lots"])
+    totals = statistics.random_timing(moves, sizes, (exits - entries).clip(1))
+    return (1 + int((totals >= trades["gross"].sum()).sum())) / (1 + len(totals))
+
+
+def checks(run: Run, hold: Run, folds: Sequence[float], evidence: Evidence) -> list[Check]:
+    own, holder = summarise(run), summarise(hold)
+    if not own.trades:
+        return [Check("Enough trades", False, f"It made no trade in {evidence.days:,} days: nothing was won or lost.")]
+    low, high = evidence.interval
+    sure = 1 - LEVEL
+    won, lost = sum(net > 0 for net in folds), sum(net < 0 for net in folds)
+    sharpe, held = own.sharpe or 0.0, holder.sharpe or 0.0
+    tried = "the only setting" if evidence.trials == 1 else f"one of {evidence.trials:,} settings"
+    found = [
+        Check(
+            "Enough trades",
+            own.trades >= FEWEST_TRADES and evidence.days >= FEWEST_DAYS,
+            f"Trades: {own.trades:,}. Days: {evidence.days:,}. A test needs {FEWEST_TRADES} and {FEWEST_DAYS}.",
+        ),
+        Check(
+            "Beats staying flat",
+            low > 0,
+            f"It made {money(own.net_profit)} {run.currency} after costs. Luck allows anything from {money(low)} "
+            f"to {money(high)} ({1 - 2 * LEVEL:.0%} bootstrap interval), and all of that must be profit.",
+        ),
+        Check(
+            "Survives the search",
+            evidence.deflated_sharpe >= sure,
+            f"As {tried} tried on this data, its deflated Sharpe ratio is {_floored(evidence.deflated_sharpe)}. "
+            f"It must reach {sure}.",
+        ),
+        Check(
+            "Beats random trading",
+            evidence.random_timing_p <= LEVEL,
+            f"The same trades at random times did as well in {evidence.random_timing_p:.1%} of draws. "
+            f"{LEVEL:.0%} is allowed.",
+        ),
+        Check("Beats buy and hold", sharpe > held, f"Its Sharpe ratio is {sharpe:.2f} against {held:.2f} for holding."),
+        Check(
+            "Holds over time",
+            won > lost,
+            f"It won in {won} and lost in {lost} of {len(folds)} folds, and must win in more than it loses.",
+        ),
+    ]
+    if evidence.without_rollover:
+        low, high = evidence.without_rollover
+        reason = (
+            "It trades just after midnight, at spreads that no account is offered. Without the hours from 23:00 to "
+            f"02:00 the interval is {money(low)} to {money(high)}, and all of that must be profit."
+        )
+        found.append(Check("No rollover mirage", low > 0, reason))
+    return found
+
+
+def _floored(confidence: float) -> str:
+    """Rounded down, so that a near miss does not read as the mark itself."""
+    return f"{int(confidence * 1000) / 1000:.3f}"
+
+
+def cautions(run: Run, folds: Sequence[float], seeds: Sequence[float], evidence: Evidence) -> list[str]:
+    """What a trader should know of a profit, although it does not decide the verdict."""
+    if run.net_profit <= 0:
+        return []
+    losers, stopped = sum(net <= 0 for net in seeds), int((run.halts["kind"] == "drawdown").sum())
+    worries = {
+        "At double cost the profit is gone, so check your broker's real costs.": evidence.double_cost_net_profit <= 0,
+        "The latest fold made no profit: whatever worked may have faded.": folds[-1] <= 0,
+        f"{losers} of {len(seeds)} seeds made no profit, so one trained model may well not.": losers > 0,
+        f"Drawdown halts: {stopped}. The test went on after each; live trading would wait for `resume`.": stopped > 0,
+    }
+    return [worry for worry, applies in worries.items() if applies]

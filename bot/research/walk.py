@@ -1,0 +1,93 @@
+"""Walking forward: each fold is traded by a strategy that has seen only earlier bars."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import numpy as np
+from pydantic import BaseModel
+
+from bot.config import Config
+from bot.config.research import Validation
+from bot.market.market import Market
+from bot.trading.records import Decision, Event, Fill
+from bot.trading.replay import replay
+from bot.trading.run import Run
+from bot.training import Progress, prepare
+from kernels.errors import UserError
+from strategies.learner import Card, Learner
+
+FEWEST_BARS = 100
+"""In a fold, and in the first training."""
+
+
+class Fold(NamedTuple):
+    """Places in the history. It trains on `bars[:trained]` and trades `bars[start:end]`."""
+
+    trained: int
+    start: int
+    end: int
+
+
+class Leg(NamedTuple):
+    """One fold with one seed: the unit of work that is saved, and that a cluster shares out."""
+
+    fold: Fold
+    seed: int
+
+
+class Outcome(BaseModel):
+    """What came of one leg."""
+
+    version: Literal[1] = 1
+    net_profit: float
+    end: int
+    decided: list[Decision]
+    fills: list[Fill]
+    events: list[Event]
+    card: Card | None
+
+
+def plan(bars: int, settings: Validation) -> list[Fold]:
+    first = round(bars * settings.training_percent / 100)
+    if min(first - settings.gap_bars, (bars - first) // settings.folds) < FEWEST_BARS:
+        share = settings.training_percent / 100
+        needed = max((FEWEST_BARS + settings.gap_bars) / share, FEWEST_BARS * settings.folds / (1 - share))
+        raise UserError(
+            f"{bars:,} bars are too few for {settings.folds} folds and a gap of {settings.gap_bars:,} bars: "
+            f"validate needs at least {needed + 1:,.0f}, and a learner needs years."
+        )
+    edges = np.linspace(first, bars, settings.folds + 1).round().astype(int).tolist()
+    return [Fold(start - settings.gap_bars, start, end) for start, end in pairwise(edges)]
+
+
+def walk(
+    config: Config, market: Market, leg: Leg, out: Path | None = None, progress: Progress | None = None
+) -> Outcome:
+    """Trains, resumably if `out` names a model file, and then trades the fold."""
+    trained, start, end = leg.fold
+    strategy = prepare(config, market._replace(bars=market.bars[:trained]), leg.seed, out=out, progress=progress)
+    card = strategy.card.model_copy(deep=True) if isinstance(strategy, Learner) else None
+    known = market._replace(bars=market.bars[:end])
+    run = replay(config, [known], {market.symbol: strategy}, int(market.bars["time"][start]), afresh=True)
+    decided = [replace(decision, detail=None, experience=None) for decision in run.decided]
+    return Outcome(
+        net_profit=run.net_profit, end=run.end, decided=decided, fills=[*run.fills], events=[*run.events], card=card
+    )
+
+
+def join(config: Config, market: Market, outcomes: Sequence[Outcome]) -> Run:
+    """The folds of one seed, end to end. Each began with the opening balance; here their profits add up."""
+    decided: list[Decision] = []
+    fills: list[Fill] = []
+    made = 0.0
+    for outcome in outcomes:
+        taken = max((fill.position for fill in fills), default=0)
+        decided += [replace(decision, result=decision.result + made) for decision in outcome.decided]
+        fills += [fill._replace(position=fill.position + taken) for fill in outcome.fills]
+        made = round(made + outcome.net_profit, 2)
+    events = [event for outcome in outcomes for event in outcome.events]
+    balance, bars = config.simulator.balance, {market.symbol: market.bars}
+    return Run(balance, market.terms.currency, made, outcomes[-1].end, decided, fills, events, bars)
