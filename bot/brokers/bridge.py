@@ -58,7 +58,7 @@ class Bridge:
         self._listener.start()
         Thread(target=self._read, args=[self._process.stdout], daemon=True).start()
         try:
-            self.version: str = self._receive("start", max(timeout, START_SECONDS))
+            self._receive("starting", max(timeout, START_SECONDS))
         except Failed as error:
             self.close()
             raise NoPackage(str(error)) from None
@@ -104,7 +104,7 @@ class Bridge:
         if "value" in answer:
             return answer["value"]
         code = answer.get("code")
-        raise Failed(f"{name}: {answer['text']}" + ("" if code is None else f" ({code})"), code)
+        raise Failed(f"{name}: {answer['text']}" + ("" if code is None else f", error {code}"), code)
 
     def _read(self, stream: IO[bytes]) -> None:
         with stream:

@@ -76,7 +76,7 @@ def work() -> None:
         package = importlib.import_module("MetaTrader5")
     except ImportError as error:
         return reply({"text": f"{sys.executable} cannot import MetaTrader5 ({error})"})
-    reply({"value": getattr(package, "__version__", "")})
+    reply({"value": "ready"})
     for line in sys.stdin.buffer:
         try:
             reply(answer(package, json.loads(line), password))

@@ -10,7 +10,7 @@ from bot.brokers import mt5_orders, mt5_symbols
 from bot.brokers.bridge import Failed
 from bot.brokers.mt5_history import Chart, Statement
 from bot.brokers.port import Account, Deal, Order, Position, Quote, Receipt, Unavailable
-from bot.brokers.terminal import REAL_REFUSED, Info, Terminal, is_real, permissions
+from bot.brokers.terminal import REAL_FIX, Info, Terminal, is_real, permissions
 from bot.config import Config
 from bot.market.terms import Terms
 from kernels.errors import UserError
@@ -142,7 +142,7 @@ class Mt5Broker:
         """The last thing before each order, since the user can switch accounts at any moment."""
         terminal, account = self.terminal.check()
         if is_real(account) and not self._config.terminal.allow_real:
-            raise _Refused(REAL_REFUSED.format(account["login"]), "never")
+            raise _Refused(f"the account trades real money: {REAL_FIX}", "never")
         for switch, (on, fix) in permissions(terminal, account).items():
             if not on:
                 raise _Refused(f"{switch} is off: {fix}", "later")

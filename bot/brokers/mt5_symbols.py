@@ -4,11 +4,10 @@ import re
 from dataclasses import replace
 
 from bot.brokers.bridge import Failed
-from bot.brokers.terminal import Info, Terminal
+from bot.brokers.terminal import Info, Mistake, Terminal
 from bot.market import money
 from bot.market.catalogue import with_typical_friction
 from bot.market.terms import Terms
-from kernels.errors import UserError
 
 _FOREX, _PRICED_BY_CONTRACT = (0, 5), (0, 2, 3, 4, 5)
 """Values of trade_calc_mode."""
@@ -34,7 +33,7 @@ def find(terminal: Terminal, symbol: str) -> str:
     if len(found) != 1:
         names = ", ".join(info["name"] for info in (found or similar)[:10])
         fix = f"one of {names}" if names else "the name that the terminal's Market Watch shows"
-        raise UserError(f"The broker has {'several' if found else 'no'} {symbol}: set market.symbols to {fix}")
+        raise Mistake(f"The broker has {'several' if found else 'no'} {symbol}", f"set market.symbols to {fix}")
     terminal.call("symbol_select", found[0]["name"], True)
     return found[0]["name"]
 

@@ -1,9 +1,13 @@
 """What the cycle may ask of a broker. Times are seconds on the server's clock; lots are signed, positive for a buy."""
 
-from typing import Literal, NamedTuple, Protocol
+import time
+from collections.abc import Callable
+from typing import Literal, NamedTuple, Protocol, TypeVar
 
 from bot.market.terms import Terms
 from strategies.base import Bars
+
+Answer = TypeVar("Answer")
 
 
 class Unavailable(Exception):
@@ -110,3 +114,15 @@ class Broker(Protocol):
 
     def send(self, order: Order) -> Receipt:
         """Sends once and never repeats. Trouble on the way is an outcome, not an exception."""
+
+
+def patiently(ask: Callable[[], Answer], seconds: float) -> Answer:
+    """Asks again while the broker is unavailable, as a terminal is for a moment after connecting."""
+    deadline = time.monotonic() + seconds
+    while True:
+        try:
+            return ask()
+        except Unavailable:
+            if time.monotonic() >= deadline:
+                raise
+            time.sleep(0.1)

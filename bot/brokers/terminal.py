@@ -13,7 +13,7 @@ from kernels.errors import UserError
 Info = dict[str, Any]
 """One of the package's structures."""
 
-REAL_REFUSED = "Account {} trades real money: log in to a demo account, or set terminal.allow_real = true"
+REAL_FIX = "log in to a demo account, or set terminal.allow_real = true"
 _LOGIN_FIXES = {
     -2: "check terminal.path, terminal.login and terminal.server",
     -5: "update the terminal and the MetaTrader5 package",
@@ -25,6 +25,21 @@ _PACKAGE_FIX = (
     if sys.platform == "win32"
     else "set terminal.python to a Windows Python under Wine that has the MetaTrader5 package"
 )
+
+
+class Trouble(Exception):
+    """Made of what is wrong and how to put it right, which `doctor` shows apart."""
+
+    def __str__(self) -> str:
+        return ": ".join(self.args)
+
+
+class Outage(Trouble, Unavailable):
+    """It may pass."""
+
+
+class Mistake(Trouble, UserError):
+    """It will not."""
 
 
 def is_real(account: Info) -> bool:
@@ -68,21 +83,22 @@ class Terminal:
         """
         terminal = self.call("terminal_info")
         if not terminal["connected"]:
-            raise Unavailable("the terminal has no connection to the broker")
+            raise Outage("The terminal has no connection to the broker", "check the network, and its login")
         account = self.call("account_info")
         login = account["login"]
         if not login or not (account["balance"] or account["equity"]):
-            raise Unavailable("the terminal shows no account, or one without money")
+            raise Outage("The terminal shows no account, or one without money", "log in to a funded account")
         if self._account not in (None, (login, account["server"])) or self.settings.login not in (None, login):
-            raise Unavailable(f"the terminal is logged in to another account, {login} on {account['server']}")
+            ours = self._account[0] if self._account else self.settings.login
+            raise Outage(f"The terminal is on another account, {login} at {account['server']}", f"log in to {ours}")
         if is_real(account) and not (self.settings.allow_real or self._reading):
-            raise (Unavailable if self._account else UserError)(REAL_REFUSED.format(login))
+            raise (Outage if self._account else Mistake)(f"Account {login} trades real money", REAL_FIX)
         self._account = login, account["server"]
         return terminal, account
 
     def _link(self) -> None:
         """What needs the user is an error at the start; a bot that has been running keeps trying."""
-        settings, refusal = self.settings, Unavailable if self._account else UserError
+        settings, refusal = self.settings, Outage if self._account else Mistake
         self._linked = False
         try:
             if not (self._bridge and self._bridge.open):
@@ -92,11 +108,11 @@ class Terminal:
             # The package should give up, and say why, before the bridge gives up on the package.
             self._bridge.call("initialize", timeout=int(settings.timeout_seconds * 800), **keywords)
         except NoPackage as error:
-            raise refusal(f"MetaTrader 5 cannot be reached: {error}; {_PACKAGE_FIX}") from None
+            raise refusal(f"MetaTrader 5 cannot be reached ({error})", _PACKAGE_FIX) from None
         except Failed as error:
             if error.code in _LOGIN_FIXES:
-                raise refusal(f"MetaTrader 5 refused the connection: {error}; {_LOGIN_FIXES[error.code]}") from None
-            raise Unavailable(f"{error}; start the terminal and log in by hand") from None
+                raise refusal(f"MetaTrader 5 refused the link ({error})", _LOGIN_FIXES[error.code]) from None
+            raise Outage(f"The terminal does not answer ({error})", "start it, and log in by hand") from None
         self._linked = True
 
 

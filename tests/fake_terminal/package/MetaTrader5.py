@@ -10,8 +10,6 @@ from functools import cache
 
 import numpy as np
 
-__version__ = "5.0.0-fake"
-
 _PRICES = [(name, "<f8") for name in ("open", "high", "low", "close")]
 _RATES = np.dtype([("time", "<i8"), *_PRICES, ("tick_volume", "<u8"), ("spread", "<i4"), ("real_volume", "<u8")])
 _REQUEST = (

@@ -1,0 +1,66 @@
+"""Checks all that `live` needs."""
+
+from collections.abc import Callable, Iterator
+from typing import Annotated
+
+import typer
+
+from bot.brokers.checkup import Check, examine, trial_trade
+from bot.brokers.mt5 import Mt5Broker
+from bot.cli import options
+from bot.config import Config
+from kernels.errors import UserError
+
+_COLOURS = {"ok": "green", "warning": "yellow", "failed": "red"}
+
+
+def command(
+    config_file: options.ConfigFile = None,
+    overrides: options.Overrides = None,
+    test_trade: Annotated[
+        bool, typer.Option("--test-trade", help="Open and close one minimum lot, on a demo account only.")
+    ] = False,
+    register_opencl: Annotated[
+        bool, typer.Option("--register-opencl", help="Add the embedded OpenCL runtime to the Windows registry.")
+    ] = False,
+    json: options.Json = False,
+) -> None:
+    """Check the compute device, the terminal, the account and the symbols. Exits with 1 if a check fails."""
+    config, screen = options.configure(config_file, overrides), options.console()
+    checks = []
+    for check in _checks(config, test_trade, register_opencl):
+        checks.append(check)
+        if not json:
+            screen.print(f"{check.status:8}", style=_COLOURS[check.status], end="")
+            screen.print(f"{check.name:17} {check.detail}" + (f"\n{'':26}Fix: {check.fix}" if check.fix else ""))
+    passed = all(check.status != "failed" for check in checks)
+    if json:
+        options.print_json({"ok": passed, "checks": [check._asdict() for check in checks]})
+    raise typer.Exit(0 if passed else 1)
+
+
+def _checks(config: Config, test_trade: bool, register_opencl: bool) -> Iterator[Check]:
+    from kernels.runtime import register
+
+    from bot.training import device_name
+
+    if register_opencl:
+        yield _attempt("OpenCL registry", register)
+    yield _attempt("Compute device", lambda: device_name(config))
+    with Mt5Broker(config, reading=True) as broker:
+        ready = True
+        for check in examine(broker, config):
+            ready &= check.status != "failed"
+            yield check
+        if test_trade and ready:
+            # Another magic number than the bot's, or a running bot would take the position for its own.
+            yield trial_trade(broker, config.market.symbols[0], config.live.magic + 1)
+        elif test_trade:
+            yield Check("Test trade", "failed", "not made", "put the failures above right first")
+
+
+def _attempt(name: str, action: Callable[[], str]) -> Check:
+    try:
+        return Check(name, "ok", action())
+    except UserError as error:
+        return Check(name, "failed", "not available", str(error))
