@@ -57,7 +57,7 @@ def _earlier(path: Path, terms: Terms, server: str, seconds: int) -> Bars:
     if (saved[0].symbol, saved[0].digits, saved[1]) != (terms.symbol, terms.digits, server):
         raise UserError(f"{path} holds {saved[0].symbol} with {saved[0].digits} digits from {saved[1]}: {elsewhere}")
     try:
-        table = pd.read_csv(path, float_precision="round_trip")
+        table = pd.read_csv(path)
         if list(table) != COLUMNS or table.isna().any(axis=None):
             raise ValueError
         table["time"] = pd.to_datetime(table["time"], format="ISO8601").astype("datetime64[s]").astype("int64")

@@ -22,7 +22,8 @@ _ASSUMED = {"commission", "slippage_points", "min_spread_points", "swap_long", "
 """The costs that the config may state. On the contract itself, the broker has the last word."""
 _CAUSES: dict[int, Any] = {0: "manual", 1: "manual", 2: "manual", 3: "program", 4: "stop", 5: "target", 6: "stop-out"}
 _ENTRIES: dict[int, Any] = {0: "in", 1: "out", 2: "reverse", 3: "out"}
-_BALANCE, _CREDIT, _BONUS = 2, 3, 6
+_BOOKINGS: dict[int, Any] = {2: "funds", 3: "funds", 6: "funds"}
+"""Balance, credit and bonus."""
 
 
 class Mt5Broker:
@@ -76,19 +77,10 @@ class Mt5Broker:
 
     def positions(self) -> list[Position]:
         rows = sorted(self._position_rows(), key=lambda row: (row["time"], row["identifier"]))
-        symbols = self._symbols(rows)
-        return [
-            Position(
-                *(row["identifier"], symbols.get(row["symbol"], row["symbol"]), row["magic"], _signed(row)),
-                *(row["price_open"], row["time"], row["sl"], row["profit"], row["swap"]),
-            )
-            for row in rows
-        ]
+        return [_position(row) for row in self._renamed(rows)]
 
     def deals(self, since: int) -> list[Deal]:
-        rows = self._statement.deals(since)
-        symbols = self._symbols(rows)
-        return [_deal(row, symbols.get(row["symbol"], row["symbol"])) for row in rows]
+        return [_deal(row) for row in self._renamed(self._statement.deals(since))]
 
     def in_flight(self, symbol: str, magic: int) -> bool:
         rows = self.terminal.call("orders_get", symbol=self.chart(symbol).name)
@@ -154,12 +146,13 @@ class Mt5Broker:
             raise Unavailable("the account has open positions that the terminal does not list yet")
         return rows
 
-    def _symbols(self, rows: list[Info]) -> dict[str, str]:
-        """Our name for each of the broker's."""
+    def _renamed(self, rows: list[Info]) -> list[Info]:
+        """With our name for each symbol in place of the broker's."""
         for symbol in self._config.market.symbols if rows else ():
             with suppress(UserError):
                 self.chart(symbol)
-        return {chart.name: symbol for symbol, chart in self._charts.items()}
+        ours = {chart.name: symbol for symbol, chart in self._charts.items()}
+        return [row | {"symbol": ours.get(row["symbol"], row["symbol"])} for row in rows]
 
 
 class _Refused(Exception):
@@ -170,11 +163,16 @@ def _signed(row: Info) -> float:
     return row["volume"] if row["type"] == 0 else -row["volume"]
 
 
-def _deal(row: Info, symbol: str) -> Deal:
+def _position(row: Info) -> Position:
+    who = row["identifier"], row["symbol"], row["magic"]
+    return Position(*who, _signed(row), row["price_open"], row["time"], row["sl"], row["profit"], row["swap"])
+
+
+def _deal(row: Info) -> Deal:
     trade = row["type"] in (0, 1)
-    kind = _ENTRIES[row["entry"]] if trade else "funds" if row["type"] in (_BALANCE, _CREDIT, _BONUS) else "charge"
+    kind = _ENTRIES[row["entry"]] if trade else _BOOKINGS.get(row["type"], "charge")
     return Deal(
-        *(row["ticket"], row["order"], row["position_id"], symbol, row["magic"], row["time"], kind),
+        *(row["ticket"], row["order"], row["position_id"], row["symbol"], row["magic"], row["time"], kind),
         cause=_CAUSES.get(row["reason"], "other") if trade else "other",
         lots=_signed(row) if trade else 0.0,
         price=row["price"],
