@@ -13,10 +13,11 @@ ENCODINGS = ["utf_8", "utf_16", "utf_16_le", locale.getencoding(), "cp1252"]
 
 def read_text(path: Path, limit: int) -> str:
     """Refuses a file of more than `limit` bytes."""
-    with path.open("rb") as file:
-        content = file.read(limit + 1)
-    if len(content) > limit:
+    size = path.stat().st_size
+    if size > limit:
         raise UserError(f"{path} is larger than the limit of {limit // 10**6:,} MB.")
+    with path.open("rb") as file:
+        content = file.read(size or limit)  # a pipe has no size
     match = from_bytes(content, cp_isolation=ENCODINGS, threshold=1, preemptive_behaviour=False).best()
     if match is None:
         raise UserError(f"{path} is not a text file.")

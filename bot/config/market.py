@@ -2,12 +2,13 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field, StringConstraints, field_validator
+from pydantic import Field, StringConstraints, ValidationInfo, field_validator
 
 from bot.market.bars import TIMEFRAMES
 from bot.market.clock import Clock
 from kernels.settings import Settings
 
+SERVER = "server"
 Symbol = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=31)]
 
 
@@ -16,7 +17,8 @@ class MarketSettings(Settings):
     """As the broker spells them."""
     timeframe: str = "H1"
     timezone: str | None = None
-    """Of a history file that is not on the server's clock and does not stamp its zone."""
+    """Of a history file that is not on the server's clock and does not stamp its zone. "server" overrules a label
+    of UTC."""
     server_timezone: str = "America/New_York+7"
     """The server's clock, to which other zones are converted."""
     date_order: Literal["day-first", "month-first"] | None = None
@@ -38,7 +40,7 @@ class MarketSettings(Settings):
 
     @field_validator("timezone", "server_timezone")
     @classmethod
-    def _known_zone(cls, name: str | None) -> str | None:
-        if name is not None:
+    def _known_zone(cls, name: str | None, field: ValidationInfo) -> str | None:
+        if name is not None and (name, field.field_name) != (SERVER, "timezone"):
             Clock.named(name)
         return name

@@ -1,28 +1,85 @@
-"""History files."""
+"""History files. `tables` finds the cells, `numbers` and `stamps` parse them, `zones` and `cleaning` make bars."""
 
+import re
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from bot.config import Config
-from bot.market.bars import BAR
-from bot.market.catalogue import known_symbol, terms_for
+from bot.market.bars import iso
+from bot.market.catalogue import known_symbol, plausible, terms_for, with_typical_friction
+from bot.market.history.reading import History, read_history
+from bot.market.history.tables import read_sheet
 from bot.market.market import Market
+from bot.market.saved_terms import read_terms
+from bot.market.terms import Terms
+from kernels.errors import UserError
+from strategies.base import Bars, Floats
 
-NAMES = {"adj close": "close", "tickvol": "volume", "tick_volume": "volume", "tickvolume": "volume", "datetime": "time"}
+MAX_SPREAD = 0.1
+"""As a share of the price."""
 
 
 def load_market(spec: str, config: Config) -> Market:
     """Reads `[SYMBOL=]FILE`."""
-    named, _, file = spec.rpartition("=")
-    path = Path(file)
-    symbol = named or known_symbol(path.name) or config.market.symbols[0]
-    with path.open(encoding="utf-8") as text:
-        table = pd.read_csv(path, sep="\t" if "\t" in text.readline() else ",")
-    table = table.rename(columns=lambda name: name.strip("<>").lower()).rename(columns=NAMES)
-    table["time"] = pd.to_datetime(table["date"] + " " + table["time"] if "date" in table else table["time"])
-    bars = np.zeros(len(table), BAR)
-    for name in BAR.names or ():
-        bars[name] = table[name].to_numpy("datetime64[s]").astype(int) if name == "time" else table[name]
-    return Market(symbol, bars, terms_for(symbol, config, path), str(path))
+    symbol, path = locate(spec, config)
+    history = read_history(read_sheet(path), config.market, symbol, plausible(symbol))
+    return tradable(history, terms_for(symbol, config, path), str(path))
+
+
+def locate(spec: str, config: Config) -> tuple[str, Path]:
+    """The symbol and the file. The symbol is spelt as the config spells it, where that has it."""
+    named, _, file = spec.partition("=")
+    if not file or re.search(r"[\\:]|/.*/", named) or Path(spec).exists():
+        named, file = "", spec
+    path = Path(file).expanduser()
+    configured = [*config.market.symbols, *config.symbols]
+    if named:
+        spelt = (name for name in (*configured, known_symbol(named) or "") if name.upper() == named.upper())
+        return next(spelt, named), path
+    in_name = [name for name in configured if re.search(rf"(?i)(?<![a-z]){re.escape(name)}(?![a-z\d])", path.name)]
+    saved = read_terms(path) if path.name else None
+    pair = known_symbol(path.name)
+    alike = [name for name in config.market.symbols if pair and known_symbol(name) == pair]
+    found = [saved.symbol] if saved else alike
+    return next(iter([*found, *sorted(in_name, key=len, reverse=True)]), pair or configured[0]), path
+
+
+def tradable(history: History, terms: Terms, source: str) -> Market:
+    """Puts the spread into the points of these terms, and charges one where the file has none."""
+    bars, notes = history.bars, list(history.notes)
+    spreads = bars["spread"]
+    if (scale := _points_per_unit(bars, terms)) != 1:
+        spreads[:] = (spreads * scale).round(3)
+        notes.append(f"Spreads are multiplied by {scale:g} to make points of {terms.point:g}.")
+    if (wide := spreads * terms.point > MAX_SPREAD * bars["close"]).any():
+        bar = bars[wide.argmax()]
+        raise UserError(f"{source}: a spread of {bar['spread']:g} points, at {iso(bar['time'])}, is impossible.")
+    if (unknown := np.isnan(spreads)).any():
+        usual = terms.min_spread_points or with_typical_friction(terms).min_spread_points
+        if not usual:
+            raise UserError(f"{source} lacks spreads: set costs.min_spread_points to {terms.symbol}'s usual spread.")
+        spreads[unknown] = usual
+        which = "No spread in the file" if unknown.all() else f"No spread on {unknown.sum():,} bars"
+        notes.append(f"{which}: {usual:g} points are charged. costs.min_spread_points sets this.")
+    if "volume" in history.missing:
+        notes.append("No volume in the file: a model trained on it cannot use volume.")
+    return Market(terms.symbol, bars, terms, source, notes=tuple(notes))
+
+
+def _points_per_unit(bars: Bars, terms: Terms) -> float:
+    """A file counts its spread in its own last digit, which is not the same at every broker, or as a price."""
+    stated = bars["spread"][bars["spread"] > 0]
+    if not len(stated):
+        return 1
+    if np.median(stated) < min(1, 0.01 * bars["close"].max()) and (stated % 1).any():
+        return round(1 / terms.point)
+    digits = _digits(bars["close"])
+    return 10.0 ** (terms.digits - digits) if abs(terms.digits - digits) == 1 else 1
+
+
+def _digits(prices: Floats) -> float:
+    """The decimals that the prices use. NaN if they are too few, or too round, to tell."""
+    distinct = np.unique(prices[:: 1 + len(prices) // 10_000])
+    exact = (digits for digits in range(9) if np.isclose(distinct, distinct.round(digits), 1e-12, 0).mean() > 0.95)
+    return next(exact, np.nan) if len(distinct) >= 100 else np.nan

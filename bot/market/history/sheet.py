@@ -1,0 +1,50 @@
+"""The cells of a history, by what they mean, with the line that each row came from."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from kernels.errors import UserError
+
+PRICES = ("open", "high", "low", "close")
+MAX_ROWS = 20_000_000
+
+Ints = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+
+
+@dataclass
+class Origin:
+    """Where rows come from, so that a message can name their line."""
+
+    source: str
+    lines: Ints
+    unit: str = "line"
+    notes: list[str] = field(default_factory=list)
+
+    def place(self, row: int) -> str:
+        return f"{self.unit} {self.lines[row]}"
+
+    def error(self, row: int, cause: str) -> UserError:
+        return UserError(f"{self.source}, {self.place(row)}: {cause}")
+
+    def refuse(self, wrong: Mask, cause: Callable[[int], str]) -> None:
+        """Raises for the first wrong row, if there is one."""
+        if wrong.any():
+            row = int(wrong.argmax())
+            raise self.error(row, cause(row))
+
+
+@dataclass
+class Sheet:
+    origin: Origin
+    columns: dict[str, pa.ChunkedArray]
+    """By role: the four prices, `date` or `time` or both, and perhaps `volume` and `spread`."""
+    headings: dict[str, str]
+    """By role, as the file spells them."""
+
+    def cell(self, role: str, row: int) -> str:
+        return repr(str(self.columns[role][row])[:40])

@@ -1,0 +1,148 @@
+"""From a text file, a Parquet file or a DataFrame to a sheet."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+import pyarrow.parquet
+
+from bot.market.history import headings
+from bot.market.history.layout import PADDING, find_layout
+from bot.market.history.sheet import MAX_ROWS, PRICES, Mask, Origin, Sheet
+from bot.text import read_text
+from kernels.errors import UserError
+
+MAX_BYTES = 1_500 * 10**6
+MAX_ODD_LINES = 100_000
+
+
+def read_sheet(path: Path) -> Sheet:
+    with path.open("rb") as file:
+        signature = file.read(4)
+        if signature == b"PAR1":
+            try:
+                parquet = pyarrow.parquet.ParquetFile(file)
+                _limit_rows(str(path), parquet.metadata.num_rows)
+                return _typed(parquet.read(), str(path))
+            except (pa.ArrowException, OSError, ValueError) as error:
+                raise UserError(f"{path} is a damaged Parquet file: {error}") from None
+    if signature.startswith((b"PK\3\4", b"\xd0\xcf", b"\x1f\x8b")):
+        raise UserError(f"{path} is a workbook or an archive: save it as CSV, or unpack it.")
+    return _text(path)
+
+
+def frame_sheet(frame: pd.DataFrame) -> Sheet:
+    _limit_rows("DataFrame", len(frame))
+    flat = frame.reset_index(drop=isinstance(frame.index, pd.RangeIndex), allow_duplicates=True)
+    columns = [column.astype("string") if column.dtype == object else column for _, column in flat.items()]
+    return _typed(pa.Table.from_arrays(list(map(pa.array, columns)), list(map(str, flat.columns))), "DataFrame")
+
+
+def _limit_rows(source: str, rows: int) -> None:
+    if rows > MAX_ROWS:
+        raise UserError(f"{source} has {rows:,} rows, and the limit is {MAX_ROWS:,}.")
+
+
+def _typed(table: pa.Table, source: str) -> Sheet:
+    origin = Origin(source, np.arange(1, len(table) + 1), "row")
+    if not len(table):
+        raise UserError(f"{source} holds no bars.")
+    try:
+        roles = headings.roles(table.column_names, [str(column[0]) for column in table.columns], origin.notes)
+    except ValueError as error:
+        raise UserError(f"{source}: {error}") from None
+    columns = {}
+    for role, index in roles.items():
+        column = table.column(index)
+        exact = pa.types.is_timestamp(column.type) and role in ("date", "time")
+        if not (exact or (column.type in (pa.float64(), pa.int64()) and role not in ("date", "time"))):
+            # Through text, a single-precision 1.08603 stays 1.08603.
+            try:
+                column = pc.utf8_trim(column.cast(pa.string()).fill_null(""), PADDING)
+            except pa.ArrowException:
+                raise UserError(f"{source}: the {role} column holds {column.type}.") from None
+        columns[role] = column
+    return _bars_only(Sheet(origin, columns, {role: table.column_names[index] for role, index in roles.items()}))
+
+
+def _text(path: Path) -> Sheet:
+    text = read_text(path, MAX_BYTES)
+    notes: list[str] = []
+    layout = find_layout(text, str(path), notes)
+    content = text.encode()
+    del text
+    skipped: list[int] = []
+    ragged: list[pyarrow.csv.InvalidRow] = []
+
+    def on_odd_line(row: pyarrow.csv.InvalidRow) -> str:
+        is_bar = row.text.lstrip(PADDING)[:1].isdigit() or len(re.findall(r"\d[.,]\d", row.text)) >= len(PRICES)
+        if is_bar or len(skipped) == MAX_ODD_LINES:
+            ragged.append(row)
+            return "error"
+        skipped.append(row.number)
+        return "skip"
+
+    names = list(map(str, range(layout.width)))
+    wanted = {names[index]: pa.string() for index in layout.roles.values()}
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(content),
+            # Only a single thread can tell an odd line's number.
+            pyarrow.csv.ReadOptions(use_threads=False, skip_rows=layout.start, column_names=names, block_size=1 << 22),
+            pyarrow.csv.ParseOptions(
+                delimiter=layout.separator,
+                quote_char=layout.quoted and '"',
+                newlines_in_values=True,
+                ignore_empty_lines=False,
+                invalid_row_handler=on_odd_line,
+            ),
+            pyarrow.csv.ConvertOptions(column_types=wanted, include_columns=list(wanted)),
+        )
+    except pa.ArrowInvalid as error:
+        for row in ragged:
+            cause = (
+                f"{row.actual_columns} cells, but the first bar has {layout.width}. Is the line cut short or joined?"
+            )
+            raise UserError(f"{path}, line {row.number}: {cause}") from None
+        raise UserError(f"{path} is not a table of bars: {str(error)[:200]}") from None
+    _limit_rows(str(path), len(table))
+    lines = layout.start + 1 + np.arange(len(table) + len(skipped))
+    origin = Origin(str(path), np.delete(lines, np.array(skipped, int) - layout.start - 1), notes=notes)
+    columns = {role: table[names[index]] for role, index in layout.roles.items()}
+    del content, table
+    for role in columns:
+        columns[role] = pc.utf8_trim(columns[role], PADDING)
+    return _bars_only(Sheet(origin, columns, layout.headings))
+
+
+def _bars_only(sheet: Sheet) -> Sheet:
+    """Drops the rows without any price, such as blank ones and repeated headings, and the totals below the bars."""
+    priced = np.logical_or.reduce([_has_number(sheet.columns[role]) for role in PRICES])
+    stamps = [column for role, column in sheet.columns.items() if role in ("date", "time")]
+    dated = np.logical_or.reduce(list(map(_has_number, stamps)))
+    if not (priced & dated).any():
+        raise UserError(f"{sheet.origin.source} holds no bars: no {sheet.origin.unit} has a date and prices.")
+    kept = priced.copy()
+    kept[len(dated) - int(dated[::-1].argmax()) :] = False
+    if (lost := ~kept & (priced | dated)).any():
+        first = sheet.origin.place(int(lost.argmax()))
+        sheet.origin.notes.append(f"Rows without prices or without a date are left out: {lost.sum():,}, from {first}.")
+    if not kept.all():
+        sheet.origin.lines = sheet.origin.lines[kept]
+        for role in sheet.columns:
+            sheet.columns[role] = sheet.columns[role].filter(kept)
+    return sheet
+
+
+def _has_number(column: pa.ChunkedArray) -> Mask:
+    if column.type != pa.string():
+        return ~column.is_null(nan_is_null=True).to_numpy()
+    # Nearly every cell starts with a digit, and comparing is far quicker than matching.
+    found: Mask = pc.and_(pc.greater_equal(column, "0"), pc.less(column, ":")).to_numpy().copy()
+    if not found.all():
+        found[~found] = pc.match_substring_regex(column.filter(~found), r"\pN").to_numpy()
+    return found
