@@ -8,9 +8,9 @@ import typer
 from bot.cli import options
 from bot.config import Config
 from bot.market.bars import TIMEFRAMES, iso
-from bot.market.catalogue import plausible, terms_for
+from bot.market.catalogue import terms_for
 from bot.market.gaps import find_gaps
-from bot.market.history import locate, read_history, read_sheet, tradable
+from bot.market.history import locate, read_file, tradable
 from kernels.errors import UserError
 
 LONGEST_GAPS = 10
@@ -42,7 +42,7 @@ def _is_model(path: Path) -> bool:
 
 
 def _history(path: Path, symbol: str, config: Config) -> dict[str, Any]:
-    history = read_history(read_sheet(path), config.market, symbol, plausible(symbol))
+    history = read_file(path, symbol, config)
     try:
         notes = tradable(history, terms_for(symbol, config, path), str(path)).notes
     except UserError as error:

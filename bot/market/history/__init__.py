@@ -23,8 +23,14 @@ MAX_SPREAD = 0.1
 def load_market(spec: str, config: Config) -> Market:
     """Reads `[SYMBOL=]FILE`."""
     symbol, path = locate(spec, config)
-    history = read_history(read_sheet(path), config.market, symbol, plausible(symbol))
-    return tradable(history, terms_for(symbol, config, path), str(path))
+    return tradable(read_file(path, symbol, config), terms_for(symbol, config, path), str(path))
+
+
+def read_file(path: Path, symbol: str, config: Config) -> History:
+    sheet = read_sheet(path)
+    # What `fetch` saved is on the server's clock, whatever zone the user's other files are in.
+    settings = config.market.model_copy(update={"timezone": None}) if read_terms(path) else config.market
+    return read_history(sheet, settings, symbol, plausible(symbol))
 
 
 def locate(spec: str, config: Config) -> tuple[str, Path]:

@@ -90,9 +90,9 @@ def check_length(times: Ints, length: int, timeframe: str, origin: Origin) -> No
     if wanted % length:
         raise origin.error(0, f"its {name} bars do not add up to {timeframe} bars: export M1, or set market.timeframe.")
     across = times % wanted + length > wanted
-    # MetaTrader 4 stamps a session's first bar with its first tick, so a lone late bar is none of these.
+    # Some MetaTrader 4 servers stamp a session's first bars with their first tick, so a few may be late.
     origin.refuse(
-        across & np.r_[False, across[:-1] | (steps < length)],
+        across & (np.r_[False, np.diff(times // wanted) == 0] | (across.mean() > 0.25)),
         lambda row: (
             f"the {name} bar at {iso(times[row])} lies across two {timeframe} bars. "
             "Check that time, and market.timezone."
