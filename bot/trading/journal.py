@@ -1,5 +1,7 @@
 """The journal as the cycle sees it. This one stays in memory; `store` keeps it on disk."""
 
+from itertools import islice
+
 from bot.trading.memory import Memory
 from bot.trading.records import Decision, Event, Fill, Intent
 from strategies.base import Bars
@@ -27,4 +29,10 @@ class Journal:
 
     def decisions(self, symbol: str, count: int) -> list[Decision]:
         """The latest ones, oldest first."""
-        return [decision for decision in self.records[Decision] if decision.symbol == symbol][-count:]
+        own = (decision for decision in reversed(self.records[Decision]) if decision.symbol == symbol)
+        return list(islice(own, count))[::-1]
+
+    def experiences(self, symbol: str, model: int, after: int) -> list[tuple[int, bytes]]:
+        """What that model learnt from after that bar, with each one's bar."""
+        own = (d for d in self.records[Decision] if (d.symbol, d.model) == (symbol, model) and d.time > after)
+        return [(decision.time, decision.experience) for decision in own if decision.experience]

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from bot.market.terms import Terms
 from bot.trading.records import Intent
 
 
@@ -77,6 +78,9 @@ class Stance:
     """Our result in the symbol at the last decision; `banked` is its closed part."""
     banked: float = 0.0
     model: int = 0
+    """The learner in charge. If 0, it is `strategy`, made from `seed`."""
+    strategy: str = ""
+    seed: int = 0
     follows: bool = False
     """Whether the present strategy made the last decision."""
 
@@ -88,11 +92,18 @@ class Reign:
     number: int
     since: int
     """It decides the bars after this one."""
+    strategy: str
     source: str
-    """What the configuration asked for."""
-    why: str
-    before: int = 0
+    """Digest of the configured model file that it is, or descends from."""
+    trained: int
+    """The last bar that it had seen when it was new."""
+    before: int
     """The model to which a rollback leads."""
+
+
+def predecessor(reigns: list[Reign]) -> Reign | None:
+    """Where a rollback leads, if that model is still kept."""
+    return next((r for r in reigns if (r.number, r.strategy) == (reigns[-1].before, reigns[-1].strategy)), None)
 
 
 @dataclass(slots=True)
@@ -102,5 +113,7 @@ class Memory:
     stances: dict[str, Stance] = field(default_factory=dict)
     reigns: dict[str, list[Reign]] = field(default_factory=dict)
     retrained: dict[str, int] = field(default_factory=dict)
+    """By symbol, when the wait for the next retraining began."""
+    terms: dict[str, Terms] = field(default_factory=dict)
     timeframe: str = ""
     magic: int = 0

@@ -28,6 +28,10 @@ class Decision:
     obstacle: str = ""
     """Why the position is not the wanted one."""
 
+    @property
+    def explanation(self) -> str:
+        return f"{self.reason}; {self.obstacle}" if self.obstacle else self.reason
+
 
 @dataclass(slots=True)
 class Intent:

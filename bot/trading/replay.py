@@ -22,11 +22,12 @@ def replay(
     *,
     afresh: bool = False,
     progress: Callable[[int, int], None] | None = None,
-    between: Callable[[Cycle], None] | None = None,
+    upkeep: Callable[[Cycle], Callable[[], None]] | None = None,
 ) -> Run:
     """Trades the bars that open from `start` up to but without `end`, and closes what is open after the last.
 
-    With `afresh`, a drawdown halt ends with the bar on which it came. `between` is called after each bar's orders.
+    With `afresh`, a drawdown halt ends with the bar on which it came.
+    `upkeep` is shown the cycle before it starts, and gives what to call after each bar's orders.
     """
     markets = [market._replace(bars=_within(market.bars, start, end)) for market in markets]
     broker = SimulatedBroker(markets, config.simulator, start, end)
@@ -38,10 +39,11 @@ def replay(
     journal = Journal()
     cycle = Cycle(config, broker, {m.symbol: strategies[m.symbol] for m in markets}, journal, afresh=afresh)
     guard, marks = cycle.guard, cycle.guard.marks
+    tend = upkeep(cycle) if upkeep else None
     for done, following in enumerate([*times[1:], 0]):
         cycle.poll(broker.advance())
-        if between:
-            between(cycle)
+        if tend:
+            tend()
         while broker.play(guard.floor, guard.ceiling):
             cycle.poll(())
         if following >= marks.day_end:

@@ -3,11 +3,15 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from bot.trading.folder import StateFolder
 from bot.trading.records import HALTS, Decision, Event, Fill
+from bot.trading.store import StoredJournal
+from kernels.errors import UserError
 from strategies.base import Bars
 
 COSTS = ("spread", "slippage", "commission", "swap")
@@ -46,7 +50,7 @@ class Run:
     @cached_property
     def decisions(self) -> pd.DataFrame:
         """One row per symbol and bar: the units `wanted`, the lots held after acting, and why."""
-        rows = ((d.time, d.symbol, d.position, d.wanted, explain(d), d.obstacle, d.detail) for d in self.decided)
+        rows = ((d.time, d.symbol, d.position, d.wanted, d.explanation, d.obstacle, d.detail) for d in self.decided)
         columns = {"time": "datetime64[s]", "symbol": str, "position": float, "wanted": int, "reason": str}
         return _table(rows, columns | {"obstacle": str, "detail": object})
 
@@ -64,8 +68,16 @@ class Run:
         return _table(rows, {"time": "datetime64[s]", "kind": str, "reason": str})
 
 
-def explain(decision: Decision) -> str:
-    return f"{decision.reason}; {decision.obstacle}" if decision.obstacle else decision.reason
+def read_run(state_dir: Path) -> Run:
+    """Of a live journal, also while the bot is running."""
+    with StoredJournal(StateFolder(state_dir)) as journal:
+        accounts, decided, status = journal.memory.accounts, journal.all(Decision), journal.status
+        if not decided:
+            raise UserError(f"The journal in {state_dir} holds no decision yet.")
+        result = status.get("result", decided[-1].result)
+        outcome = accounts.opening, accounts.currency, result, max(status.get("time", 0), decided[-1].time + 1)
+        bars = {market.symbol: market.bars for market in journal.markets()}
+        return Run(*outcome, decided, journal.all(Fill), journal.all(Event), bars)
 
 
 def _table(rows: Iterable[tuple[Any, ...]], columns: Mapping[str, Any]) -> pd.DataFrame:

@@ -120,7 +120,9 @@ class Statement:
             raise Unavailable(self.blind or "there is no price yet")
         accounts, account = self.accounts, self.account
         ours = {position.id: position for position in self.positions if position.magic == self.magic}
-        for deal in self.broker.deals(min([self.now - DAY, *(position.time for position in ours.values())])):
+        deals = self.broker.deals(min([self.now - DAY, *(position.time for position in ours.values())]))
+        accounts.open = {id: Booked(position.symbol, 0.0, position.stop) for id, position in ours.items()}
+        for deal in deals:
             if deal.position in ours:
                 self._book(deal)
             accounts.seen[deal.id] = deal.time

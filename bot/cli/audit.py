@@ -1,0 +1,21 @@
+"""`audit`."""
+
+import typer
+
+from bot.cli import options
+from bot.trading.audit import audit, describe, faults
+
+
+def command(
+    config_file: options.ConfigFile = None, overrides: options.Overrides = None, as_json: options.Json = False
+) -> None:
+    """Replay the live journal and name the first bar that differs; compare costs, and the broker's deals.
+
+    Works while the bot runs, and sends no order. The exit status is 1 if the journal and the broker's deals differ.
+    """
+    findings = audit(options.configure(config_file, overrides))
+    if as_json:
+        options.print_json(findings)
+    else:
+        print("\n".join(describe(findings)))
+    raise typer.Exit(1 if faults(findings["deals"]) else 0)

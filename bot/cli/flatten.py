@@ -1,0 +1,34 @@
+"""`flatten`."""
+
+import typer
+
+from bot.cli import options
+from bot.trading.folder import WAIT_SECONDS, StateFolder
+from bot.trading.status import open_positions, read_status
+
+
+def command(
+    config_file: options.ConfigFile = None, overrides: options.Overrides = None, as_json: options.Json = False
+) -> None:
+    """Close the bot's positions, and no others, then stay paused until `resume`.
+
+    Works whether or not the bot is running. The exit status is 1 if something could not be closed yet.
+    """
+    config = options.configure(config_file, overrides)
+    folder = StateFolder(config.live.state_dir).used()
+    folder.paused.touch()
+    folder.flatten.touch()
+    folder.await_bot(folder.flatten)
+    if folder.flatten.exists() and not folder.running():
+        from bot.trading.live import close_out  # slow to import
+
+        close_out(config, WAIT_SECONDS)
+    flat, status = not folder.flatten.exists(), read_status(folder)
+    if as_json:
+        options.print_json({"flat": flat, "paused": True, "positions": status["positions"]})
+    elif flat:
+        print("The bot holds nothing, and is paused until `resume`.")
+    else:
+        then = "The bot keeps trying" if status["running"] else "Run `flatten` again, or start the bot"
+        print(f"NOT closed yet: {open_positions(status) or 'the broker does not answer'}. {then}; see {folder.log}.")
+    raise typer.Exit(0 if flat else 1)

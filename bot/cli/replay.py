@@ -1,0 +1,75 @@
+"""`replay`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bot import training
+from bot.cli import options
+from bot.market.bars import iso
+from bot.research import summary, trials
+from bot.research.baselines import baselines
+from bot.trading.backtest import backtest
+
+SYNTHETIC = "This is the demo market. It is synthetic, with a planted edge: the result says nothing about real prices."
+
+
+def command(
+    data: options.DataFiles = None,
+    strategy: options.StrategyName = None,
+    model: options.ModelFile = None,
+    since: options.From = None,
+    until: options.To = None,
+    seed: options.Seed = 0,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Write trades.csv, decisions.csv and report.html here.")
+    ] = None,
+    config_file: options.ConfigFile = None,
+    overrides: options.Overrides = None,
+    as_json: options.Json = False,
+) -> None:
+    """Trade history through the simulated broker, from --from up to --to.
+
+    With no model, a learner first trains on the bars before --from, or on the first 70% of them all.
+    A model is never replayed on bars that it has seen.
+    """
+    config = options.configure(config_file, overrides, strategy, model)
+    start, end = options.date(since), options.date(until)
+    markets = [options.market(spec, config, seed) for spec in data or [None]]
+    if out:
+        out.mkdir(parents=True, exist_ok=True)  # fail now rather than after the training
+    if synthetic := any(market.synthetic for market in markets):
+        options.say(SYNTHETIC)
+    run, cards, warnings = backtest(config, markets, start, end, seed, options.progress)
+    for market in markets:
+        if not market.synthetic:
+            trials.record(config, market, seed)
+    others = baselines(config, markets, run)
+    names = {m.symbol: config.for_symbol(m.symbol).strategy for m in markets} | {c.symbol: c.strategy for c in cards}
+    name = " + ".join(dict.fromkeys(Path(name).name for name in names.values()))
+    first, last = iso(run.decided[0].time), iso(run.decided[-1].time)
+    device = training.device_name(config) if cards else "none"
+    changes = [event for event in run.events if event.kind in ("model", "retraining") and event.time]
+    notes = [f"{card.symbol}: {card.note}" for card in cards if card.note]
+    notes += [f"{event.symbol} {iso(event.time)}: {event.text}" for event in changes]
+    report = None
+    if out:
+        from bot.research.report import write_results  # slow to import
+
+        report = write_results(out, config, markets, run, baselines=others, cards=cards, warnings=warnings)
+    if as_json:
+        for warning in warnings:
+            options.say(warning)
+        figures = {label: summary.summarise(other)._asdict() for label, other in others.items()}
+        facts = {"strategy": name, "symbols": list(names), "bars": len(run.decided), "first": first, "last": last}
+        facts |= {"device": device, "currency": run.currency, "synthetic": synthetic, "halts": len(run.halts)}
+        rest = {"baselines": figures, "notes": notes, "warnings": warnings, "report": report}
+        options.print_json(summary.summarise(run)._asdict() | facts | rest)
+        return
+    screen = options.console()
+    what = f"{', '.join(names)} {config.market.timeframe}{' (synthetic)' if synthetic else ''}"
+    screen.print(f"{what}: {len(run.decided):,} bars from {first} to {last}{', out of sample' if cards else ''}\n")
+    screen.print(summary.table({name: run} | {label: other for label, other in others.items() if label != name}))
+    for line in "", *notes, *warnings, *[f"Device: {device}"] * bool(cards), *[f"Report: {report}"] * bool(report):
+        screen.print(line)

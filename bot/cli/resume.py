@@ -1,0 +1,27 @@
+"""`resume`."""
+
+from bot.cli import options
+from bot.trading.folder import StateFolder
+from bot.trading.store import StoredJournal
+
+
+def command(
+    config_file: options.ConfigFile = None, overrides: options.Overrides = None, as_json: options.Json = False
+) -> None:
+    """Lift a pause or a halt. The limit that caused a halt then counts anew from the present equity."""
+    folder = StateFolder(options.configure(config_file, overrides).live.state_dir)
+    with StoredJournal(folder) as journal:
+        halt = journal.memory.marks.halt
+    lifted = ["pause"] * folder.paused.exists() + [f"{halt} halt"] * bool(halt)
+    folder.flatten.unlink(missing_ok=True)
+    folder.paused.unlink(missing_ok=True)
+    if halt:
+        folder.resume.touch()
+        folder.await_bot(folder.resume)
+    if as_json:
+        options.print_json({"lifted": lifted, "running": folder.running()})
+    elif not lifted:
+        print("There is no pause or halt to lift.")
+    else:
+        anew = " Its limit counts anew from the present equity." * bool(halt)
+        print(f"Lifted the {' and the '.join(lifted)}.{anew}{'' if folder.running() else ' The bot is not running.'}")

@@ -1,0 +1,38 @@
+"""`rollback`."""
+
+from typing import Annotated
+
+import typer
+
+from bot.cli import options
+from bot.trading.folder import StateFolder
+from bot.trading.memory import predecessor
+from bot.trading.store import StoredJournal
+from kernels.errors import UserError
+
+
+def command(
+    symbol: Annotated[str | None, typer.Argument(help="Needed if several symbols have a model.")] = None,
+    config_file: options.ConfigFile = None,
+    overrides: options.Overrides = None,
+    as_json: options.Json = False,
+) -> None:
+    """Put the previous model back in charge, from the next bar on. Repeat it to go further back."""
+    folder = StateFolder(options.configure(config_file, overrides).live.state_dir)
+    with StoredJournal(folder) as journal:
+        reigns = {name: own for name, own in journal.memory.reigns.items() if own}
+    named = [name for name in reigns if symbol is None or name.upper() == symbol.upper()]
+    if len(named) != 1:
+        raise UserError(
+            f"Name one of the symbols with a model: {', '.join(reigns)}." if reigns else "There is no model."
+        )
+    symbol = named[0]
+    if (earlier := predecessor(reigns[symbol])) is None:
+        raise UserError(f"{symbol} has no earlier model to go back to.")
+    order = folder.rollback(symbol)
+    order.touch()
+    folder.await_bot(order)
+    if as_json:
+        options.print_json({"symbol": symbol, "model": earlier.number, "done": not order.exists()})
+    else:
+        print(f"{symbol} goes back to model {earlier.number}{' when the bot next polls' if order.exists() else ''}.")

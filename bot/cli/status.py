@@ -1,0 +1,16 @@
+"""`status`."""
+
+from bot.cli import options
+from bot.trading.folder import StateFolder
+from bot.trading.status import describe, read_status
+
+
+def command(
+    config_file: options.ConfigFile = None, overrides: options.Overrides = None, as_json: options.Json = False
+) -> None:
+    """Show whether the bot is alive and, as of its last poll, its positions, limits, decisions and models."""
+    status = read_status(StateFolder(options.configure(config_file, overrides).live.state_dir))
+    if as_json:
+        options.print_json(status)
+    else:
+        print("\n".join(describe(status)))

@@ -1,0 +1,172 @@
+"""Starts the live bot, ticks it with APScheduler, and stops it cleanly."""
+
+import signal
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from datetime import UTC, datetime
+from typing import Any
+
+from apscheduler.executors.debug import DebugExecutor
+from apscheduler.schedulers.background import BackgroundScheduler
+
+from bot.brokers.mt5 import Mt5Broker
+from bot.brokers.port import Order, Receipt, Unavailable
+from bot.config import Config
+from bot.market.bars import iso
+from bot.trading.announcer import CONNECTION, log, logging_to
+from bot.trading.desk import WAITING
+from bot.trading.execution import WHEN_CERTAIN
+from bot.trading.folder import StateFolder, account_claimed
+from bot.trading.notifier import Notifier
+from bot.trading.status import open_positions
+from bot.trading.store import StoredJournal
+from bot.trading.trader import Trader
+from kernels.errors import UserError
+
+GLANCE = 0.05
+"""Seconds between looks at whether to stop."""
+STOP_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGBREAK") if hasattr(signal, name)]
+
+
+class DryBroker(Mt5Broker):
+    def send(self, order: Order) -> Receipt:
+        return Receipt("refused", "this is a dry run")
+
+
+class Stop:
+    """Ctrl+C or a termination signal lets the poll in progress finish. A second one does not."""
+
+    asked = False
+
+    def __enter__(self) -> "Stop":
+        self._before: list[Any] = [signal.signal(number, self._ask) for number in STOP_SIGNALS]
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for number, handler in zip(STOP_SIGNALS, self._before, strict=True):
+            signal.signal(number, handler)
+
+    def _ask(self, number: int, frame: object) -> None:
+        self.asked = True
+        signal.signal(number, signal.SIG_DFL)
+
+
+def live(config: Config, *, seed: int = 0, dry_run: bool = False, once: bool = False) -> dict[str, Any]:
+    """Returns the status at the end."""
+    with Stop() as stop, _trader(config, dry_run) as (trader, resources):
+        trader.load_strategies(seed)
+        if not _connect(trader, resources, stop, patient=not once):
+            return trader.journal.status
+        try:
+            (_once if once else _run)(trader, stop)
+        finally:
+            trader.note_status()
+            trader.journal.commit()
+            still = open_positions(trader.journal.status)
+            unsettled = ", ".join(sorted(trader.journal.memory.accounts.unsettled))
+            ending = f"Stopped. Still open, with no limit watched: {still}" if still else "Stopped. Nothing is open"
+            ending += f". An order in {unsettled} is not confirmed yet" if unsettled else ""
+            (log if once else trader.announcer.say)(ending)
+        return trader.journal.status
+
+
+def close_out(config: Config, seconds: float) -> None:
+    """Carries out `flatten` when no bot is running."""
+    with Stop() as stop, _trader(config, dry_run=False) as (trader, resources):
+        _connect(trader, resources, stop, patient=False)
+        deadline = time.monotonic() + seconds
+        while trader.folder.flatten.exists() and time.monotonic() < deadline and not stop.asked:
+            trader.poll()
+            time.sleep(GLANCE)
+
+
+@contextmanager
+def _trader(config: Config, dry_run: bool) -> Iterator[tuple[Trader, ExitStack]]:
+    """A dry run has a state of its own, so that it can neither use up a bar nor teach the real model."""
+    folder = StateFolder(config.live.state_dir / "dry-run" if dry_run else config.live.state_dir)
+    with folder.claimed(), logging_to(folder.log), ExitStack() as resources:
+        journal = resources.enter_context(StoredJournal(folder, writing=True))
+        broker = resources.enter_context((DryBroker if dry_run else Mt5Broker)(config))
+        notifier = Notifier(config.notify)
+        resources.callback(notifier.close)
+        yield Trader(config, broker, folder, journal, notifier), resources
+
+
+def _connect(trader: Trader, resources: ExitStack, stop: Stop, patient: bool) -> bool:
+    """Started at boot, the bot may well be up before the terminal."""
+    settings, began = trader.config.live, time.monotonic()
+    while not stop.asked:
+        try:
+            account = trader.connect()
+        except Unavailable as trouble:
+            if not patient and time.monotonic() > began + settings.settle_seconds:
+                raise UserError(f"The terminal does not answer: {trouble}.") from None
+            trader.announcer.trouble({CONNECTION: trouble})
+            time.sleep(min(settings.poll_seconds, 1))
+            continue
+        if not (settings.state_dir.is_absolute() or isinstance(trader.broker, DryBroker)):
+            resources.enter_context(account_claimed(account.server, account.login, settings.magic))
+        return True
+    return False
+
+
+def _once(trader: Trader, stop: Stop) -> None:
+    """Polls until each symbol has decided its bar and the broker has shown the orders."""
+    settings, symbols = trader.config.live, set(trader.config.market.symbols)
+    before = {symbol: trader.cycle.desks[symbol].stance.bar for symbol in symbols}
+    deadline = 0.0
+    while not stop.asked:
+        deciding = trader.deciding()
+        trader.poll()
+        if not deadline or any(keeper.job for keeper in trader.keepers.values() if not keeper.learner):
+            deadline = time.monotonic() + (WHEN_CERTAIN + 1) * settings.settle_seconds
+        _refuse_if_nothing_can_trade(trader)
+        for symbol in deciding:
+            desk = trader.cycle.desks[symbol]
+            if desk.stance.bar != before[symbol]:
+                trader.resting.add(symbol)
+            elif not trader.troubles.keys() & {symbol, CONNECTION} and trader.at_rest() and desk.decision:
+                log(f"{symbol}: no bar has closed since {iso(desk.stance.bar)}: {desk.decision.explanation}")
+                trader.resting.add(symbol)
+        broken = {name for name, error in trader.troubles.items() if not isinstance(error, Unavailable)}
+        if symbols <= trader.resting | broken and trader.at_rest():
+            return
+        if time.monotonic() > deadline:
+            if trader.resting:
+                return
+            raise UserError(f"No cycle could be completed: {next(iter(trader.troubles.values()), WAITING)}.")
+        time.sleep(min(settings.poll_seconds, 0.2))
+
+
+def _run(trader: Trader, stop: Stop) -> None:
+    seconds, polled = trader.config.live.poll_seconds, time.monotonic()
+
+    def poll() -> None:
+        nonlocal polled
+        if not stop.asked:
+            trader.poll()
+        polled = time.monotonic()
+
+    # This executor runs the job in the scheduler's own thread, so polls never overlap.
+    scheduler = BackgroundScheduler(executors={"default": DebugExecutor()}, timezone=UTC)
+    timing = {"seconds": seconds, "coalesce": True, "misfire_grace_time": None, "next_run_time": datetime.now(UTC)}
+    job = scheduler.add_job(poll, "interval", **timing)
+    scheduler.start()
+    try:
+        while not stop.asked:
+            time.sleep(GLANCE)
+            _refuse_if_nothing_can_trade(trader)
+            # The scheduler goes by the PC's clock, and would sleep through the time by which that is set back.
+            if time.monotonic() > polled + 2 * seconds + 1:
+                job.modify(next_run_time=datetime.now(UTC))
+    finally:
+        stop.asked = True
+        scheduler.shutdown()
+
+
+def _refuse_if_nothing_can_trade(trader: Trader) -> None:
+    """A mistake in the set-up ends the bot, unless it has a position to guard or has traded since it started."""
+    errors = [trader.troubles.get(symbol) for symbol in trader.config.market.symbols]
+    if all(isinstance(error, UserError) for error in errors) and not (trader.worked or trader.cycle.statement.ours):
+        raise UserError(str(errors[0]))

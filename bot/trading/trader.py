@@ -1,0 +1,191 @@
+"""The live bot, one poll at a time: the owner's orders, the cycle, the models, and the news."""
+
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from bot.brokers.port import Account, Broker, Unavailable
+from bot.config import Config
+from bot.market.market import Market
+from bot.trading.announcer import CONNECTION, Announcer, log
+from bot.trading.cycle import Cycle
+from bot.trading.desk import WAITING
+from bot.trading.fixed import LEARNERS, fixed
+from bot.trading.folder import StateFolder
+from bot.trading.jobs import Start, in_background
+from bot.trading.keeper import Keeper
+from bot.trading.notifier import Notifier
+from bot.trading.records import Event
+from bot.trading.shelf import Shelf
+from bot.trading.status import snapshot
+from bot.trading.store import StoredJournal
+from kernels.errors import UserError
+from strategies.baselines import BASELINES
+
+STATUS_SECONDS = 0.5
+RETRY_SECONDS = 300
+"""Before a model's upkeep is tried again after an error."""
+PRUNE_POLLS = 1000
+
+
+class Trader:
+    def __init__(
+        self,
+        config: Config,
+        broker: Broker,
+        folder: StateFolder,
+        journal: StoredJournal,
+        notifier: Notifier,
+        *,
+        start: Start = in_background,
+        clock: Callable[[], float] = time.monotonic,
+    ) -> None:
+        """Until `load_strategies`, it decides nothing, but guards and closes."""
+        self.config, self.broker, self.folder, self.journal = config, broker, folder, journal
+        self.cycle = Cycle(config, broker, {}, journal, survives=Exception, clock=clock)
+        self.announcer = Announcer(notifier, config.notify.trades, clock)
+        self.keepers: dict[str, Keeper] = {}
+        self.troubles: dict[str, Exception] = {}
+        self.resting: set[str] = set()
+        """Symbols that are to decide no further bar."""
+        self.worked = False
+        """Whether any symbol has been through a poll without trouble."""
+        self._start, self._clock = start, clock
+        self._fixed: set[str] = set()
+        self._termed: set[str] = set()
+        self._failed: dict[str, tuple[float, Exception]] = {}
+        self._polls, self._status_due = 0, 0.0
+        for symbol in config.market.symbols:
+            self._seat(symbol)
+        memory = journal.memory
+        for key, then, now in (
+            ("market.timeframe", memory.timeframe, config.market.timeframe),
+            ("live.magic", memory.magic, config.live.magic),
+        ):
+            if memory.accounts.began and then != now:
+                raise UserError(f"{folder.path} holds the state for {key} = {then}: use another live.state_dir.")
+        memory.timeframe, memory.magic = config.market.timeframe, config.live.magic
+
+    def load_strategies(self, seed: int) -> None:
+        for symbol in self.config.market.symbols:
+            config, desk = self.config.for_symbol(symbol), self.cycle.desks[symbol]
+            if config.model or config.strategy in LEARNERS:
+                shelf = Shelf(config, symbol, self.folder.models)
+                self.keepers[symbol] = Keeper(config, desk, shelf, partial(self._history, symbol), self._start, seed)
+                self.keepers[symbol].open()
+            else:
+                desk.strategy, desk.stance.model = fixed(config.strategy, seed), 0
+                desk.stance.strategy, desk.stance.seed = config.strategy, seed
+                self._fixed.add(symbol)
+
+    def connect(self) -> Account:
+        """The broker holds on to the account that it first sees, so this is checked once."""
+        account, accounts = self.broker.account(), self.journal.memory.accounts
+        if accounts.began and (accounts.login, accounts.server) != (account.login, account.server):
+            raise UserError(
+                f"{self.folder.path} belongs to account {accounts.login} on {accounts.server}, and the terminal is on "
+                f"{account.login} on {account.server}: switch back, or use another live.state_dir."
+            )
+        if account.real and self.config.evd.explore:
+            raise UserError("evd.explore trades for the sake of learning, and is refused on a real-money account.")
+        kind = f"{'REAL' if account.real else 'demo'}, {'hedging' if account.hedging else 'netting'}"
+        log(f"Account {account.login} on {account.server} ({kind}), equity {account.equity:,.2f} {account.currency}")
+        if self.journal.memory.marks.halt:
+            log(f"Still {self.journal.memory.marks.reason}", "WARNING")
+        return account
+
+    def poll(self) -> None:
+        """Raises nothing that the next poll could get over."""
+        journal, troubles = self.journal, {}
+        try:
+            self._trade()
+        except Unavailable as trouble:
+            errors = {symbol: error for symbol, error in self.cycle.troubles.items() if isinstance(error, UserError)}
+            troubles = errors or {CONNECTION: trouble}
+        except Exception as error:
+            troubles["The cycle"] = error
+        else:
+            self.worked |= bool(self.deciding() - self.cycle.troubles.keys())
+            troubles = self._tend() | self.cycle.troubles
+            self.announcer.notifier.beat()
+        if journal.news or self._clock() >= self._status_due:
+            self.note_status()
+        if not journal.commit():
+            troubles["The journal"] = UserError(f"{journal.failure}; nothing is opened until it can be written")
+        elif self._polls % PRUNE_POLLS == 0:
+            journal.prune(self.config.live.keep_bars)
+        self._polls += 1
+        news, journal.news, self.troubles = journal.news, [], troubles
+        self.announcer.news(news)
+        self.announcer.trouble(troubles)
+
+    def note_status(self) -> None:
+        self.journal.status = self.journal.status | snapshot(self.cycle, self.announcer.troubles)
+        self._status_due = self._clock() + STATUS_SECONDS
+
+    def deciding(self) -> set[str]:
+        return (self._fixed | {symbol for symbol, keeper in self.keepers.items() if keeper.learner}) - self.resting
+
+    def at_rest(self) -> bool:
+        """Whether no order is waiting for the broker."""
+        waiting = (
+            not d.stance.done and d.decision and d.decision.obstacle == WAITING for d in self.cycle.desks.values()
+        )
+        return not (self.journal.memory.accounts.unsettled or any(waiting))
+
+    def _trade(self) -> None:
+        cycle, folder, marks = self.cycle, self.folder, self.journal.memory.marks
+        flatten, paused = folder.flatten.exists(), folder.paused.exists()
+        cycle.close_out = "told to flatten" if flatten else ""
+        if paused != bool(cycle.no_entry):
+            self.announcer.say("Paused: no position is opened until `resume`" if paused else "The pause is over")
+            cycle.no_entry = "paused" if paused else ""
+        if folder.resume.exists():
+            # The owner has lifted the halt that was known, not one that this look at the account may bring.
+            halt = marks.halt
+            cycle.poll(())
+            if halt and halt == marks.halt:
+                cycle.guard.lift(cycle.statement.now, cycle.statement.account.equity)
+            self._done(folder.resume)
+        cycle.poll(self.deciding())
+        for symbol in cycle.statement.ours.keys() - cycle.desks.keys():
+            text = "Not in market.symbols: its position keeps its stop, and is closed only by a limit or `flatten`"
+            self.journal.add(Event(cycle.statement.now, "warning", text, symbol))
+            self._seat(symbol)
+        if flatten and not cycle.statement.ours and self.at_rest():
+            self._done(folder.flatten)
+
+    def _tend(self) -> dict[str, Exception]:
+        for symbol, desk in self.cycle.desks.items():
+            if symbol in self._failed and self._clock() < self._failed[symbol][0]:
+                continue
+            self._failed.pop(symbol, None)
+            try:
+                if desk.stance.bar and symbol not in self._termed:
+                    self.journal.memory.terms[symbol] = self.broker.terms(symbol)
+                    self._termed.add(symbol)
+                if keeper := self.keepers.get(symbol):
+                    if self.folder.rollback(symbol).exists():
+                        keeper.roll_back()
+                        self._done(self.folder.rollback(symbol))
+                    keeper.tend()
+            except Exception as error:
+                # A learner that trades is watched on every bar, whatever else fails.
+                untrained = symbol in self.keepers and not self.keepers[symbol].learner
+                pause = RETRY_SECONDS if untrained and not isinstance(error, Unavailable) else 0
+                self._failed[symbol] = self._clock() + pause, error
+        return {symbol: error for symbol, (_, error) in self._failed.items()}
+
+    def _done(self, order: Path) -> None:
+        """Whoever waits for the order's file to go finds the journal up to date."""
+        self.note_status()
+        self.journal.commit()
+        order.unlink(missing_ok=True)
+
+    def _history(self, symbol: str) -> Market:
+        bars = self.broker.bars(symbol, self.config.live.history_bars)
+        return Market(symbol, bars, self.broker.terms(symbol), "the terminal")
+
+    def _seat(self, symbol: str) -> None:
+        self.cycle.seat(symbol, BASELINES["flat"](0))  # never asked: the symbol is not among those deciding
