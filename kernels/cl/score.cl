@@ -1,0 +1,140 @@
+// Scores a population, fused from the samples to the fitness. A team takes one member at a time.
+//
+// At each step a member sees the last WINDOW samples and chooses a level: -1, 0 or 1.
+//
+//   genes    [members][GENES]
+//   samples  [WIDTH][pitch]: step t sees columns t to t + WINDOW - 1
+//   code     [INPUTS], added to every state
+//   keys     [steps]: what a sampled choice is drawn from
+//   slots    [steps]: where a step's choice counts in the tables, or -1 if it does not
+//   tables   [5][counted, filled up to whole vectors]: the payoff of each level, the cost of a rise and of a fall
+//   results  [members][2]: the sum of the net payoffs, and of their squares
+//   work     [teams][SCRATCH + levels]: the tape, the spectral layer's room, and the chosen levels as bytes
+
+INLINE void gather(global vec *tape, global const float *samples, int pitch, global const float *code, int first) {
+    SHARE(i, INPUTS * VECTORS) {
+        int input = i / VECTORS;
+        tape[i] = load(samples + input % WIDTH * pitch + input / WIDTH + first + i % VECTORS * LANES) + code[input];
+    }
+    SYNC;
+}
+
+// Each sample's best level, the lowest if several tie; or with SAMPLED, one drawn from the softmax of the outputs.
+INLINE vec choose(global const vec *tape, int column, vec draw) {
+    global const vec *outputs = tape + OUTPUTS * VECTORS + column;
+    vec low = outputs[0], middle = outputs[VECTORS], high = outputs[2 * VECTORS];
+    vec top = MOST(low, middle);
+    top = MOST(top, high);
+    if (!SAMPLED) return low == top ? (vec)-1.0f : middle == top ? (vec)0.0f : (vec)1.0f;
+    low = quick_exp(low - top), middle = low + quick_exp(middle - top);
+    draw *= middle + quick_exp(high - top);
+    return draw < low ? (vec)-1.0f : draw < middle ? (vec)0.0f : (vec)1.0f;
+}
+
+// The levels for the steps first, first + stride and so on, which one column of the tape holds.
+INLINE void decide(float *levels, global const vec *tape, int column, int first, int stride, int steps,
+                   global const uint *keys, uint luck) {
+    for (int lane = 0; lane < LANES; lane++)
+        levels[lane] = SAMPLED ? uniform(scramble(luck, keys[LEAST(first + lane * stride, steps - 1)])) : 0.0f;
+    store(choose(tape, column, load(levels)), levels);
+}
+
+INLINE void record(global char *chosen, global const vec *tape, int column, int first, int stride, int steps,
+                   global const uint *keys, uint luck, global const int *slots) {
+    float levels[LANES];
+    decide(levels, tape, column, first, stride, steps, keys, luck);
+    for (int lane = 0, step = first; lane < LANES && step < steps; lane++, step += stride)
+        if (slots[step] >= 0) chosen[slots[step]] = levels[lane];
+}
+
+// The levels before the first slot and after the last are 0.
+INLINE void tally(global float *result, global char *chosen, global const vec *tables, int counted, global vec *room) {
+    int pitch = WHOLE(counted, LANES);
+    vec sum = 0.0f, squares = 0.0f;
+    SHARE(i, pitch) {
+        vec level = to_vec(load(chosen + i * LANES)), change = level - to_vec(load(chosen + i * LANES - 1));
+        vec net = level < 0.0f ? tables[i] : level > 0.0f ? tables[2 * pitch + i] : tables[pitch + i];
+        net -= change * (change > 0.0f ? tables[3 * pitch + i] : -tables[4 * pitch + i]);
+        sum += net;
+        squares += net * net;
+    }
+    room[2 * ME] = sum, room[2 * ME + 1] = squares;
+    SYNC;
+    SHARE(kind, 2) {
+        vec all = 0.0f;
+        for (int mate = 0; mate < TEAM; mate++) all += room[2 * mate + kind];
+        result[kind] = total(all);
+    }
+    SYNC;
+}
+
+static void forward(global vec *tape, global const float *weights) { FORWARD }
+
+KERNEL score(global float *results, global vec *work, global const float *code, global const float *samples, int pitch,
+             int steps, global const uint *keys, global const int *slots, global const vec *tables, int counted,
+             global const float *spectra, int hop, int calibrates, global float *genes, uint luck, int first_member,
+             int end_member) {
+    work += get_group_id(0) * (size_t)(SCRATCH + WHOLE(counted, 4 * LANES) + 2);
+    global vec *tape = work + 2 * TEAM;
+    global char *chosen = (global char *)(work + SCRATCH) + LANES;
+    for (int member = first_member + get_group_id(0); member < end_member; member += get_num_groups(0)) {
+        global float *weights = genes + member * (size_t)GENES;
+        uint own_luck = scramble(luck, member);
+#ifdef CALIBRATE
+        // A member's running statistics are no genes: they are measured anew, on samples from all over the steps.
+        for (int round = 0; round < (calibrates ? WHOLE(512, TILE) : 0); round++) {
+            SHARE(i, INPUTS * TILE) {
+                int input = i / TILE, step = scramble(0, round * TILE + i % TILE) % steps;
+                floats(tape)[i] = samples[input % WIDTH * pitch + input / WIDTH + step] + code[input];
+            }
+            SYNC;
+            float share = 1.0f / (round + 1);
+            CALIBRATE
+        }
+#endif
+#ifdef POINTS
+        global vec *room = tape + ROWS * VECTORS;
+        spectral_prepare(room, weights, code);
+        for (int chunk = 0; chunk * 2 * LANES * hop < steps; chunk++) {
+            spectral_convolve(room, spectra, chunk);
+            for (int time = 0; time < hop; time += VECTORS / 2) {
+                spectral_forward(tape, room, time);
+                FORWARD_REST
+                SHARE(column, LEAST(VECTORS, 2 * (hop - time))) {
+                    int first = (2 * chunk + column % 2) * LANES * hop + time + column / 2;
+                    record(chosen, tape, column, first, hop, steps, keys, own_luck, slots);
+                }
+                SYNC;
+            }
+        }
+#else
+        for (int first = 0; first < steps; first += TILE) {
+            gather(tape, samples, pitch, code, first);
+            forward(tape, weights);
+            SHARE(column, VECTORS) record(chosen, tape, column, first + column * LANES, 1, steps, keys, own_luck, slots);
+            SYNC;
+        }
+#endif
+        tally(results + 2 * member, chosen, tables, counted, work);
+    }
+}
+
+// One member's answers [steps][4]: its level, then its three outputs. It never takes the spectral shortcut, so a
+// step's answer is the same to the last bit whatever other steps are asked with it.
+KERNEL answer(global const float *weights, global float *answers, global vec *work, global const float *code,
+              global const float *samples, int pitch, int steps, global const uint *keys, uint luck) {
+    global vec *tape = work + get_group_id(0) * (size_t)(ROWS * VECTORS);
+    for (int first = get_group_id(0) * TILE; first < steps; first += get_num_groups(0) * TILE) {
+        gather(tape, samples, pitch, code, first);
+        forward(tape, weights);
+        SHARE(column, VECTORS) {
+            float levels[LANES];
+            decide(levels, tape, column, first + column * LANES, 1, steps, keys, luck);
+            for (int lane = 0, step = first + column * LANES; lane < LANES && step < steps; lane++, step++) {
+                answers[4 * step] = levels[lane];
+                for (int i = 0; i < 3; i++) answers[4 * step + 1 + i] = floats(tape)[(OUTPUTS + i) * TILE + step - first];
+            }
+        }
+        SYNC;
+    }
+}

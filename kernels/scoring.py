@@ -1,0 +1,133 @@
+"""Runs nets that choose one of three levels over a series of samples: many for their score, or one for its answers."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pyopencl as cl
+from numpy.typing import NDArray
+
+from kernels.device import Device, bound
+from kernels.layers import Activation, Layer, stack
+from kernels.net import Net, Weights, calls, whole
+from kernels.spectral import Spectral
+
+LAUNCH_MULTIPLIES = 4e10
+"""Longer launches would keep Ctrl+C waiting, and Windows resets a GPU that is busy for two seconds."""
+
+
+class Series(NamedTuple):
+    samples: NDArray[np.float32]
+    """[steps + window - 1][width]"""
+    keys: NDArray[np.int64]
+    """[steps]: a sampled choice depends on its step's key, not on the step's place."""
+
+
+class Payoffs(NamedTuple):
+    """What the steps' choices are worth. Before the first step and after the last, the level is 0."""
+
+    levels: NDArray[np.float64]
+    """[3][steps]: of being at level -1, 0 and 1."""
+    rise: NDArray[np.float64]
+    """[steps + 1]: the cost of going up one level."""
+    fall: NDArray[np.float64]
+    free: NDArray[np.bool_]
+    """[steps]: where it is False, the level stays as it was."""
+
+
+class Chooser:
+    """The architecture that a population shares."""
+
+    def __init__(
+        self,
+        device: Device,
+        layers: Sequence[Layer],
+        window: int,
+        code: NDArray[np.float32],
+        *,
+        output: Activation = "none",
+        sampled: bool = False,
+        first_layer: int = 1,
+    ) -> None:
+        """`code` is added to each state, which is a window of samples, oldest first."""
+        self.device, self.window, self.sampled = device, window, sampled
+        self.net = Net(len(code), len(code) // window)
+        last = stack(self.net, layers, first_layer)[-1]
+        self._outputs = self.net.affine("output", last, 3, output)
+        self.code = device.upload(code)
+
+    def build(self, spectral: Spectral | None = None) -> tuple[cl.Program, int]:
+        """The kernels, and the vectors of scratch that a scoring team needs besides its levels."""
+        net, tuning = self.net, self.device.tuning
+        scratch = 2 * tuning.team + net.rows * tuning.vectors + (spectral.room() if spectral else 0)
+        constants = net.constants() | {
+            "window": self.window,
+            "width": net.inputs.token,
+            "outputs": self._outputs.at,
+            "sampled": self.sampled,
+            "scratch": scratch,
+            "forward": calls(net.steps, forward="tape, weights"),
+        }
+        if measured := [place for place, step in enumerate(net.steps) if "calibrate" in step.phases]:
+            steps = net.steps[: measured[-1] + 1]
+            constants["calibrate"] = calls(steps, calibrate="tape, weights, share", forward="tape, weights")
+        if spectral:
+            constants |= spectral.constants(net) | {"forward_rest": calls(net.steps[1:], forward="tape, weights")}
+        return self.device.build([*net.files(), *(["spectral"] if spectral else []), "score"], constants), scratch
+
+    def upload(self, series: Series) -> tuple[cl.Buffer, np.int32, np.int32, cl.Buffer]:
+        """The arguments samples, pitch, steps and keys."""
+        samples, keys = self.device.upload(series.samples.T), self.device.upload(series.keys.astype(np.uint32))
+        return samples, np.int32(len(series.samples)), np.int32(len(series.keys)), keys
+
+    def answers(self, weights: Weights, series: Series, luck: int) -> NDArray[np.float32]:
+        """[steps][4]: one net's level, and its outputs for the levels -1, 0 and 1."""
+        device, steps = self.device, len(series.keys)
+        tile = device.tuning.vectors * device.tuning.lanes
+        teams = min(whole(steps, tile), 2 * device.cores)
+        genes, answers = device.upload(self.net.pack(weights)), device.zeros(4 * steps)
+        arguments = genes, answers, device.zeros(teams * self.net.rows * tile), self.code, *self.upload(series)
+        device.launch(bound(self.build()[0], "answer", *arguments, np.uint32(luck)), teams)
+        return device.read(answers, steps, 4)
+
+
+class Course:
+    """A series and its payoffs, kept on the device for scoring one generation after another."""
+
+    def __init__(self, chooser: Chooser, series: Series, payoffs: Payoffs, members: int, calibrates: bool = True) -> None:
+        """A course that `calibrates` sets each member's running statistics from its samples."""
+        device = self._device = chooser.device
+        lanes, steps = device.tuning.lanes, len(series.keys)
+        spectral = Spectral.plan(chooser.net, chooser.window, lanes, steps)
+
+        # A step that is not free adds its payoff to the free one before it, and so leaves the tables.
+        free = np.flatnonzero(payoffs.free)
+        counted = len(free) + 1
+        tables = np.zeros((5, whole(counted, lanes) * lanes), np.float32)
+        tables[:3, : len(free)] = np.add.reduceat(payoffs.levels, free, axis=1)
+        tables[3:, :counted] = np.stack([payoffs.rise, payoffs.fall])[:, np.r_[free, steps]]
+        slots = np.where(payoffs.free, payoffs.free.cumsum() - 1, -1).astype(np.int32)
+
+        self._teams = min(members, device.cores * (4 if device.tuning.team == 1 else 2))
+        self._batch = self._teams * max(1, int(LAUNCH_MULTIPLIES / (chooser.net.multiplies * steps * self._teams)))
+        program, scratch = chooser.build(spectral)
+        work = self._teams * (scratch + whole(counted, 4 * lanes) + 2) * lanes
+        device.require("The net", work)
+        self._results = device.zeros(2 * members)
+        spectra = device.upload(spectral.spectra(series.samples) if spectral else np.zeros(0))
+        self._arguments = (
+            self._results, device.zeros(work), chooser.code, *chooser.upload(series), device.upload(slots),
+            device.upload(tables), np.int32(counted), spectra, np.int32(spectral.hop(steps) if spectral else 0),
+            np.int32(calibrates),
+        )  # fmt: skip
+        self._kernel = bound(program, "score", *self._arguments)
+
+    def score(self, genes: cl.Buffer, members: range, luck: int) -> NDArray[np.float32]:
+        """[members][2]: the sum of each member's net payoffs, and of their squares."""
+        for first in members[:: self._batch]:
+            end = min(first + self._batch, members.stop)
+            for place, value in enumerate((genes, np.uint32(luck), np.int32(first), np.int32(end))):
+                self._kernel.set_arg(len(self._arguments) + place, value)
+            self._device.launch(self._kernel, min(self._teams, end - first))
+            self._device.queue.finish()
+        return self._device.read(self._results, len(members), 2, at=2 * members.start)
