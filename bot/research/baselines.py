@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from bot.config import Config, SymbolSettings
-from bot.config.trading import Retrain, Risk
+from bot.config.trading import Risk
 from bot.market import money
 from bot.market.market import Market
 from bot.trading.replay import replay
@@ -20,7 +20,8 @@ def baselines(config: Config, markets: Sequence[Market], run: Run) -> dict[str, 
         return {FLAT: flat}
     risk = Risk(stop_atr=0, daily_loss_percent=0, max_drawdown_percent=0, quiet_hours=config.risk.quiet_hours)
     symbols = {market.symbol: SymbolSettings(risk={"lots": _lots(config, market, run)}) for market in markets}
-    holding = config.model_copy(update={"risk": risk, "symbols": symbols, "retrain": Retrain()})
+    simulator = config.simulator.model_copy(update={"balance": run.balance})
+    holding = config.model_copy(update={"risk": risk, "symbols": symbols, "simulator": simulator})
     holders = {market.symbol: BASELINES["hold"](0) for market in markets}
     return {FLAT: flat, HOLD: replay(holding, markets, holders, run.decided[0].time, run.decided[-1].time + 1)}
 

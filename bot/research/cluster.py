@@ -11,6 +11,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
+from bot.config import Config
+from bot.config.broker import Terminal
+from bot.config.trading import Notify
 from kernels.errors import UserError
 
 Item = TypeVar("Item")
@@ -82,6 +85,11 @@ def connect(address: str) -> Iterator[Cluster]:
         raise UserError(f"No Dask scheduler answers at {address}: {error}") from None
     with client, client.as_current():
         yield Cluster(client)
+
+
+def without_secrets(config: Config) -> Config:
+    """No worker needs a login or a notifier's token."""
+    return config.model_copy(update={"terminal": Terminal(), "notify": Notify()})
 
 
 class _Parcel:

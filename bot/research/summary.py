@@ -60,7 +60,7 @@ def daily(amounts: pd.Series) -> pd.Series:
 
 def days_a_year(days: pd.Series) -> int:
     """260, or more for a market that is open at weekends."""
-    return 52 * max(5, pd.DatetimeIndex(days.index).dayofweek.nunique())
+    return 52 * max(5, pd.DatetimeIndex(days.index).day_of_week.nunique())
 
 
 def drawdown(run: Run) -> tuple[pd.Series, pd.Series]:

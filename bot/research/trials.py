@@ -8,12 +8,12 @@ import numpy as np
 from pydantic import BaseModel, ValidationError
 from pydantic_core import to_json
 
+from bot import plugins
 from bot.config import Config
 from bot.market.market import Market
 from kernels.errors import UserError
 from kernels.files import replacing
 
-SEEDED = ("evd", "genetic", "random")
 WEEK = 7 * 86_400
 SAME_PRICES = 0.002
 """Two brokers' weekly closes usually differ by far less than this share."""
@@ -35,16 +35,28 @@ def digest(*values: Any) -> str:
 
 
 def folder(config: Config) -> Path:
-    return config.live.state_dir / "research"
+    return config.live.state_dir.expanduser() / "research"
+
+
+def is_seeded(strategy: str) -> bool:
+    return strategy in ("evd", "genetic", "random") or b"SEED" in _source(strategy)
+
+
+def _source(strategy: str) -> bytes:
+    return b"" if strategy in plugins.BUILT_IN else plugins.locate(strategy)[0].read_bytes()
 
 
 def settings_digest(config: Config, symbol: str, seed: int) -> str:
     """Of all that a user can vary in search of a better result, and of nothing else."""
     own = config.for_symbol(symbol)
-    name = own.strategy
-    recipe = {"evd": own.evd, "genetic": own.genetic}.get(name, name)
+    content = own.model.expanduser().read_bytes() if own.model else _source(own.strategy)
+    recipe = (
+        own.strategy,
+        {"evd": own.evd, "genetic": own.genetic}.get(own.strategy),
+        hashlib.sha256(content).hexdigest(),
+    )
     tables = own.market.timeframe, own.risk, own.costs, own.simulator, own.retrain, own.validation
-    return digest(name, recipe, seed if name in SEEDED else 0, *tables)
+    return digest(recipe, seed if is_seeded(own.strategy) else 0, tables)
 
 
 def record(config: Config, market: Market, seed: int) -> int:

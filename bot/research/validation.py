@@ -1,32 +1,24 @@
 """The walk-forward test from start to finish."""
 
-import hashlib
-import shutil
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, Literal
 
 import pandas as pd
-from filelock import FileLock, Timeout
-from pydantic import ValidationError
 
 from bot.config import Config
-from bot.config.broker import Terminal
-from bot.config.trading import Notify
 from bot.market.bars import iso
 from bot.market.market import Market
 from bot.research import cluster, trials, verdict
 from bot.research.baselines import HOLD, baselines
+from bot.research.legs import walked
 from bot.research.summary import results, summarise
 from bot.research.verdict import Check, Evidence
-from bot.research.walk import Fold, Leg, Outcome, join, plan, walk
+from bot.research.walk import Fold, Leg, Outcome, Study, join, plan
 from bot.trading.replay import replay
 from bot.trading.run import Run
-from bot.training import Progress
-from kernels.errors import UserError
-from kernels.files import replacing
+from bot.training import Progress, prepare
+from strategies.base import Strategy
 from strategies.baselines import Random
 from strategies.learner import Card
 
@@ -81,37 +73,39 @@ class Finding:
 
 
 def validate(
-    config: Config, market: Market, seed: int = 0, *, scheduler: str | None = None, progress: Progress | None = None
+    config: Config,
+    market: Market,
+    seed: int = 0,
+    *,
+    scheduler: str | None = None,
+    progress: Progress | None = None,
+    train: Callable[..., Strategy] = prepare,
 ) -> Finding:
     """Tests the configured strategy, training a learner anew for every fold. An interrupted call resumes."""
-    # Passwords and notification addresses have no business on a cluster.
-    config = config.for_symbol(market.symbol).model_copy(
-        update={"model": None, "terminal": Terminal(), "notify": Notify()}
-    )
+    config = cluster.without_secrets(config.for_symbol(market.symbol)).model_copy(update={"model": None})
     folds = plan(len(market.bars), config.validation)
-    seeds = range(seed, seed + (config.validation.seeds if config.strategy in trials.SEEDED else 1))
+    seeds = range(seed, seed + (config.validation.seeds if trials.is_seeded(config.strategy) else 1))
     legs = [Leg(fold, each) for fold in folds for each in seeds]
-    job = trials.digest(
-        trials.settings_digest(config, market.symbol, seed),
-        *(config.compute, market.terms, hashlib.sha256(market.bars.tobytes()).hexdigest()),
-    )
-    outcomes = _walk_all(config, market, legs, trials.folder(config) / job, scheduler, progress or (lambda *_: None))
+    with walked(Study(config, market, train), legs, scheduler, progress or (lambda *_: None)) as outcomes:
+        return _judge(config, market, folds, {each: [outcomes[Leg(fold, each)] for fold in folds] for each in seeds})
 
-    walks = {each: [outcomes[Leg(fold, each)] for fold in folds] for each in seeds}
-    runs = {each: join(config, market, walked) for each, walked in walks.items()}
-    middle = sorted(seeds, key=lambda each: runs[each].net_profit)[(len(seeds) - 1) // 2]
+
+def _judge(config: Config, market: Market, folds: list[Fold], walks: dict[int, list[Outcome]]) -> Finding:
+    """The mean of the seeds would be smoother than any model that a user can trade, so the middle one stands."""
+    runs = {seed: join(config, market, outcomes) for seed, outcomes in walks.items()}
+    first, middle = min(runs), sorted(runs, key=lambda seed: runs[seed].net_profit)[(len(runs) - 1) // 2]
     run = runs[middle]
     rivals = baselines(config, [market], run)
-    rivals[RANDOM] = replay(config, [market], {market.symbol: Random(seed)}, run.decided[0].time, afresh=True)
+    rivals[RANDOM] = replay(config, [market], {market.symbol: Random(first)}, run.decided[0].time, afresh=True)
     by_fold = pd.DataFrame(
         _fold_row(market, fold, join(config, market, [outcome]), rivals)
         for fold, outcome in zip(folds, walks[middle], strict=True)
     )
     by_seed = pd.DataFrame(
-        {"seed": each, **summarise(runs[each])._asdict(), "folds": [outcome.net_profit for outcome in walks[each]]}
-        for each in seeds
+        {"seed": seed, **summarise(runs[seed])._asdict(), "folds": [outcome.net_profit for outcome in outcomes]}
+        for seed, outcomes in walks.items()
     )
-    evidence = verdict.weigh(run, market, trials.record(config, market, seed))
+    evidence = verdict.weigh(run, market, trials.record(config, market, first))
     nets = by_fold["net_profit"].tolist()
     checks = verdict.checks(run, rivals[HOLD], nets, evidence)
     cautions = verdict.cautions(run, nets, by_seed["net_profit"].tolist(), evidence)
@@ -126,48 +120,3 @@ def _fold_row(market: Market, fold: Fold, run: Run, rivals: dict[str, Run]) -> d
         for key, name in (("hold", HOLD), ("random", RANDOM))
     }
     return {"trained_to": trained, "first": first, "last": last, **summarise(run)._asdict(), **theirs}
-
-
-def _walk_all(
-    config: Config, market: Market, legs: list[Leg], folder: Path, scheduler: str | None, progress: Progress
-) -> dict[Leg, Outcome]:
-    """Each finished leg is kept in the folder until all are done."""
-    paths = {leg: folder / f"{leg.fold.start}-{leg.seed}.json" for leg in legs}
-    outcomes: dict[Leg, Outcome] = {}
-
-    def tell(under_way: float = 0) -> None:
-        progress(round(sum(leg.fold.end for leg in outcomes) + under_way), sum(leg.fold.end for leg in legs))
-
-    def here(leg: Leg) -> Outcome:
-        model = paths[leg].with_suffix(".safetensors")
-        return walk(config, market, leg, model, lambda done, total: tell(leg.fold.trained * done / max(total, 1)))
-
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        with FileLock(folder.with_suffix(".lock"), timeout=0):
-            for leg, path in paths.items():
-                with suppress(FileNotFoundError, ValidationError):
-                    outcomes[leg] = Outcome.model_validate_json(path.read_bytes())
-            tell()
-            left = [leg for leg in legs if leg not in outcomes]
-            for leg, outcome in (
-                _spread(scheduler, config, market, left) if scheduler else zip(left, map(here, left), strict=True)
-            ):
-                with replacing(paths[leg]) as draft:
-                    draft.write_text(outcome.model_dump_json(), "utf-8")
-                outcomes[leg] = outcome
-                tell()
-            shutil.rmtree(folder)
-    except Timeout:
-        raise UserError("The same validation is already running.") from None
-    return outcomes
-
-
-def _spread(scheduler: str, config: Config, market: Market, legs: list[Leg]) -> Iterator[tuple[Leg, Outcome]]:
-    with cluster.connect(scheduler) as workers:
-        # The longest go first, so that the workers finish together.
-        yield from workers.map(_walk_there, workers.share((config, market)), legs[::-1])
-
-
-def _walk_there(shared: tuple[Config, Market], leg: Leg) -> Outcome:
-    return walk(*shared, leg)

@@ -1,6 +1,6 @@
 """Walking forward: each fold is traded by a strategy that has seen only earlier bars."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
@@ -15,12 +15,22 @@ from bot.market.market import Market
 from bot.trading.records import Decision, Event, Fill
 from bot.trading.replay import replay
 from bot.trading.run import Run
-from bot.training import Progress, prepare
+from bot.training import Progress
 from kernels.errors import UserError
+from strategies.base import Strategy
 from strategies.learner import Card, Learner
 
 FEWEST_BARS = 100
 """In a fold, and in the first training."""
+
+
+class Study(NamedTuple):
+    """What is tested, and on what."""
+
+    config: Config
+    market: Market
+    train: Callable[..., Strategy]
+    """Is called like `bot.training.prepare`."""
 
 
 class Fold(NamedTuple):
@@ -63,12 +73,10 @@ def plan(bars: int, settings: Validation) -> list[Fold]:
     return [Fold(start - settings.gap_bars, start, end) for start, end in pairwise(edges)]
 
 
-def walk(
-    config: Config, market: Market, leg: Leg, out: Path | None = None, progress: Progress | None = None
-) -> Outcome:
+def walk(study: Study, leg: Leg, out: Path | None = None, progress: Progress | None = None) -> Outcome:
     """Trains, resumably if `out` names a model file, and then trades the fold."""
-    trained, start, end = leg.fold
-    strategy = prepare(config, market._replace(bars=market.bars[:trained]), leg.seed, out=out, progress=progress)
+    (config, market, train), (trained, start, end) = study, leg.fold
+    strategy = train(config, market._replace(bars=market.bars[:trained]), leg.seed, out=out, progress=progress)
     card = strategy.card.model_copy(deep=True) if isinstance(strategy, Learner) else None
     known = market._replace(bars=market.bars[:end])
     run = replay(config, [known], {market.symbol: strategy}, int(market.bars["time"][start]), afresh=True)

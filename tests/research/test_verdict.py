@@ -1,0 +1,84 @@
+from pathlib import Path
+
+import pytest
+
+from bot.market.history import load_market
+from bot.research.validation import validate
+from bot.trading.run import COSTS
+from tests.research.samples import follow, frictionless, load, market, momentum, trainer
+
+REAL = Path(__file__).parents[3] / "shared/data/bars/EURUSD_2017_2025.csv"
+QUIET = "risk.quiet_hours=[0, 1]"
+
+
+def failed(found):
+    return {check.name for check in found.checks if not check.passed}
+
+
+def midnight(bars, hour):
+    return hour == 0
+
+
+def test_a_planted_edge_is_found():
+    config = frictionless(QUIET)
+    found = validate(config, market(config, momentum), train=trainer(follow))
+    assert (found.verdict, found.cautions) == ("edge", [])
+    assert 0 < found.evidence.interval[0] < found.run.net_profit < found.evidence.interval[1]
+
+
+def test_a_lucky_profit_on_noise_is_no_edge():
+    config = frictionless(QUIET)
+    found = validate(config, market(config, seed=2), train=trainer(lambda bars, hour: 1 if hour < 12 else -1))
+    assert found.run.net_profit > 0
+    assert {"Beats staying flat", "Survives the search", "Beats random trading"} <= failed(found)
+
+
+def test_real_timing_that_earns_less_than_the_spread_is_no_edge():
+    config = frictionless(QUIET, "costs.min_spread_points=80")
+    found = validate(config, market(config, momentum), train=trainer(follow))
+    assert found.verdict == "no edge"
+    assert "Beats random trading" not in failed(found)
+
+
+def test_riding_a_rising_market_is_no_edge():
+    config = frictionless(QUIET)
+    found = validate(config, market(config, lambda *_: 0.2), train=trainer(lambda bars, hour: 4 <= hour < 14))
+    assert failed(found) == {"Beats random trading", "Beats buy and hold"}
+
+
+def test_a_strategy_that_stays_flat_is_told_so():
+    config = frictionless()
+    found = validate(config, market(config, count=800), train=trainer(lambda *_: 0))
+    assert found.verdict == "no edge"
+    assert "stayed flat" in found.conclusion
+
+
+def test_a_few_days_of_profit_are_too_little_evidence():
+    config = frictionless(QUIET, "validation.gap_bars=1")
+    found = validate(config, market(config, lambda moves, hour: 0.8 * moves[-1], 650), train=trainer(follow))
+    assert failed(found) == {"Enough trades"}
+
+
+def test_double_cost_charges_every_cost_again_but_no_swap_credit():
+    config = frictionless(QUIET, "costs.min_spread_points=30", "costs.commission=5", "costs.swap_long=3")
+    found = validate(config, market(config, momentum), train=trainer(follow))
+    paid = found.run.trades[list(COSTS)].sum()
+    assert paid["swap"] < 0
+    twice = found.run.net_profit - paid["spread"] - paid["commission"]
+    assert found.evidence.double_cost_net_profit == pytest.approx(twice)
+    assert twice < 0 < found.run.net_profit
+    assert "double cost" in found.cautions[0]
+
+
+def test_a_profit_made_only_at_rollover_is_no_edge_even_with_quiet_hours_off():
+    config = frictionless()
+    dip = market(config, lambda moves, hour: {23: -1.5, 0: 1.5}.get(hour, 0))
+    assert failed(validate(config, dip, train=trainer(midnight))) == {"No rollover mirage"}
+
+
+@pytest.mark.skipif(not REAL.exists(), reason="needs real bars")
+def test_buying_at_midnight_on_real_bars_is_no_edge():
+    free, default = frictionless(), load(None, ["strategy='crossover'"])
+    real = load_market(str(REAL), free)
+    assert failed(validate(free, real, train=trainer(midnight))) == {"No rollover mirage"}
+    assert validate(default, real._replace(bars=real.bars[-2000:]), train=trainer(midnight)).run.trades.empty
