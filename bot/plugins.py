@@ -25,16 +25,13 @@ MAX_REASON = 200
 class Guarded(Strategy):
     """Stands between the cycle and a user's function, which sees a copy of the closed bars and nothing more."""
 
-    def __init__(self, decide: Callable[..., Any], name: str, warmup: int = 1, file: Path | None = None) -> None:
-        if not isinstance(warmup, int) or not 1 <= warmup <= LOOKBACK:
-            raise UserError(f"{name}: warmup must be a whole number of bars from 1 to {LOOKBACK}.")
-        self._decide, self._name, self._file = decide, name, file
-        self.warmup = warmup
+    def __init__(self, decide: Callable[[Bars, Situation], Any], file: Path, warmup: int) -> None:
+        self._decide, self._file, self._name, self.warmup = decide, file, file.name, warmup
 
     def decide(self, bars: Bars, situation: Situation) -> Signal:
         # A slice would lead to the whole history through its `base`. Bytes copy far faster than records do.
         shown = np.frombuffer(bytearray(bars[-LOOKBACK:].tobytes()), bars.dtype)
-        with _users_code(self._name, self._file, situation.time):
+        with _users_code(self._file, situation.time):
             answer = self._decide(shown, situation)
         units, reason = answer[:2] if isinstance(answer, tuple) and len(answer) > 1 else (answer, self._name)
         is_number = isinstance(units, int | float | np.integer | np.floating | np.bool_)
@@ -46,17 +43,24 @@ class Guarded(Strategy):
         return Signal(int(units), " ".join(reason[:MAX_REASON].split()))
 
 
-def load_strategy(name: str, seed: int = 0) -> Strategy:
-    """Runs FILE.py and takes its function `decide`, or the one that FILE.py:NAME names."""
+def locate(name: str) -> tuple[Path, str]:
+    """The file and the function: `decide`, or the one that FILE.py:NAME names."""
     named = re.fullmatch(r"(.+\.py)(?::(\w+))?", name, re.IGNORECASE)
     if named is None:
         guess = "".join(f" Did you mean {known}?" for known in get_close_matches(name.lower(), BUILT_IN, 1))
         raise UserError(f"Unknown strategy {name!r}: use {', '.join(BUILT_IN)} or your own FILE.py.{guess}")
-    file, function = Path(named[1]).expanduser().resolve(), named[2] or "decide"
+    return Path(named[1]).expanduser().resolve(), named[2] or "decide"
+
+
+def load_strategy(name: str, seed: int = 0) -> Strategy:
+    file, function = locate(name)
     namespace = _run(file, seed)
-    if not callable(namespace.get(function)):
+    decide, warmup = namespace.get(function), namespace.get("WARMUP", 1)
+    if not callable(decide):
         raise UserError(f"{file} has no function {function}(bars, situation).")
-    return Guarded(namespace[function], file.name, namespace.get("WARMUP", 1), file)
+    if not isinstance(warmup, int) or not 1 <= warmup <= LOOKBACK:
+        raise UserError(f"{file}: WARMUP must be a whole number of bars from 1 to {LOOKBACK}.")
+    return Guarded(decide, file, warmup)
 
 
 def _run(file: Path, seed: int) -> dict[str, Any]:
@@ -68,13 +72,13 @@ def _run(file: Path, seed: int) -> dict[str, Any]:
     sys.modules[module.__name__] = module
     if str(file.parent) not in sys.path:
         sys.path.append(str(file.parent))
-    with _users_code(file.name, file):
+    with _users_code(file):
         exec(compile(source, file, "exec"), vars(module))
     return vars(module)
 
 
 @contextmanager
-def _users_code(name: str, file: Path | None, time: int | None = None) -> Iterator[None]:
+def _users_code(file: Path, time: int | None = None) -> Iterator[None]:
     """Its prints go to standard error, to keep JSON output whole. Its errors name the line of the user's file."""
     try:
         with redirect_stdout(sys.stderr):
@@ -83,4 +87,4 @@ def _users_code(name: str, file: Path | None, time: int | None = None) -> Iterat
         lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(file)]
         line = f", line {lines[-1]}," if lines else ""
         when = "" if time is None else f" at {iso(time)}"
-        raise UserError(f"{name}{line} failed{when}: {type(error).__name__}: {error}") from error
+        raise UserError(f"{file.name}{line} failed{when}: {type(error).__name__}: {error}") from error

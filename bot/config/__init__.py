@@ -9,7 +9,7 @@ from pydantic import Field
 from bot.config.broker import Costs, Simulator, Terminal
 from bot.config.checking import checked
 from bot.config.market import MarketSettings, Symbol
-from bot.config.reading import merged, parse_override, read_file
+from bot.config.reading import anchored, merged, parse_override, read_file
 from bot.config.research import Validation
 from bot.config.trading import ACCOUNT_WIDE, Live, Notify, Retrain, Risk
 from kernels.errors import UserError
@@ -92,7 +92,7 @@ def load(path: Path | None = None, overrides: Sequence[str | dict[str, Any]] = (
     values = {} if path is None else read_file(path)
     for override in overrides:
         values = merged(values, parse_override(override) if isinstance(override, str) else override)
-    config = checked(Config, values)
+    config = checked(Config, anchored(values, Path()))
     for name, own in config.symbols.items():
         if shared := sorted(own.risk.keys() & ACCOUNT_WIDE):
             raise UserError(f"symbols.{name}.risk.{shared[0]} guards the whole account: set it under [risk].")

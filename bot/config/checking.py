@@ -28,6 +28,8 @@ def checked(model: type[Model], values: dict[str, Any], under: Place = ()) -> Mo
         if problem["type"] == "extra_forbidden":
             raise UserError(_unknown(model, problem["loc"], problem["input"], under)) from None
         cause = SHAPES.get(problem["type"]) or problem["msg"].removeprefix("Value error, ").removeprefix("Input ")
+        if key == "symbols":
+            cause += ". The list of symbols is market.symbols"
         given = f", not {problem['input']}" if type(problem["input"]) in (int, float) else ""
         raise UserError(f"Setting {key}: {cause.rstrip('.')}{given}.") from None
     for place in _switches_as_numbers(values, settings, under):

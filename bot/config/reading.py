@@ -1,5 +1,6 @@
 """From a TOML file and `--set` words to plain tables."""
 
+import os
 import re
 import tomllib
 from pathlib import Path
@@ -23,7 +24,8 @@ HINTS = {
 
 
 def read_file(path: Path) -> dict[str, Any]:
-    text = read_text(path, MAX_BYTES)
+    # Lines copied from a web page bring no-break spaces, which nobody can see to remove.
+    text = re.sub("\r\n?", "\n", read_text(path, MAX_BYTES)).replace("\xa0", " ")
     try:
         values = _parse(text, str(path))
     except ValueError as error:
@@ -31,8 +33,7 @@ def read_file(path: Path) -> dict[str, Any]:
         line = text.split("\n")[int(place[1]) - 1] if place else text.rpartition("\n")[2]
         hint = next((hint for sign, hint in HINTS.items() if re.search(sign, line[:500])), "")
         raise UserError(f"{path}: {error}. {hint}".strip()) from None
-    _anchor(values, path.parent)
-    return values
+    return anchored(values, path.parent)
 
 
 def parse_override(text: str) -> dict[str, Any]:
@@ -90,12 +91,15 @@ def _parse(text: str, source: str) -> dict[str, Any]:
     return values
 
 
-def _anchor(values: dict[str, Any], folder: Path) -> None:
-    """Makes the file's paths relative to its own folder, so that a scheduled task finds them from anywhere."""
+def anchored(values: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """A file's paths start from its own folder, so that a scheduled task finds them from anywhere."""
     symbols = values.get("symbols")
     owners = [values, *(symbols.values() if isinstance(symbols, dict) else ())]
     places = [(table, key) for table in owners for key in ("model", "strategy")] + [(values.get("live"), "state_dir")]
     for table, key in places:
         value = table.get(key) if isinstance(table, dict) else None
         if isinstance(value, str) and (key != "strategy" or ".py" in value.lower()):
-            table[key] = str(folder / value)
+            if not value:
+                raise UserError(f"Setting {key} is an empty path: fill it in, or leave it out.")
+            table[key] = str(folder / os.path.expanduser(value))  # noqa: PTH111 (Path's raises for an unknown user)
+    return values

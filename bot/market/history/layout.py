@@ -2,6 +2,8 @@
 
 import csv
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 from bot.market.history import headings
@@ -18,9 +20,14 @@ class Dialect(NamedTuple):
     separator: str
     quoted: bool
 
-    def cells(self, line: str) -> list[str]:
+    def rows(self, lines: list[str]) -> Iterator[list[str]]:
         quoting = csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE
-        return [cell.strip(PADDING) for cell in next(csv.reader([line], delimiter=self.separator, quoting=quoting))]
+        with suppress(csv.Error):  # a quote that is never closed
+            for row in csv.reader(lines, delimiter=self.separator, quoting=quoting):
+                yield [cell.strip(PADDING) for cell in row]
+
+    def cells(self, line: str) -> list[str]:
+        return next(self.rows([line]), [])
 
 
 # Unquoted, for lines that a spreadsheet took for one cell and quoted whole.
@@ -74,7 +81,7 @@ def _headed(top: list[str], index: int, dialect: Dialect, source: str, notes: li
     where = f"{source}, line {index + 1}"
     if titles and headings.DATE.match(titles[0]) and titles[0][0].isdigit():
         raise UserError(f"{where}: the date is not followed by four prices.")
-    rows = ((number, dialect.cells(line)) for number, line in enumerate(top[index + 1 :], index + 2))
+    rows = enumerate(dialect.rows(top[index + 1 :]), index + 2)
     numeric = (row for row in rows if sum(bool(headings.NUMBER.fullmatch(cell)) for cell in row[1]) > 1)
     number, first = next(numeric, (0, titles))
     try:

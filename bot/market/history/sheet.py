@@ -47,4 +47,11 @@ class Sheet:
     """By role, as the file spells them."""
 
     def cell(self, role: str, row: int) -> str:
-        return repr(str(self.columns[role][row])[:40])
+        return repr(as_text(self.columns[role][row])[:40])
+
+
+def as_text(cell: pa.Scalar) -> str:
+    try:
+        return str(cell)
+    except (OverflowError, ValueError):  # a date that Python's cannot hold
+        return f"an impossible {cell.type}"

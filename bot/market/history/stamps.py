@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from bot.market.history import numbers
 from bot.market.history.headings import DATE
-from bot.market.history.sheet import Ints, Sheet
+from bot.market.history.sheet import Ints, Sheet, as_text
 from strategies.base import Floats
 
 DAY = 86_400
@@ -40,12 +40,11 @@ class Spellings(NamedTuple):
 
 def read_stamps(sheet: Sheet, order: str | None) -> Stamps:
     """`order` settles dates that could be day-first or month-first."""
-    first = {role: str(sheet.columns[role][0]) for role in ("time", "date") if role in sheet.columns}
-    role = "time" if "date" not in first or DATE.match(first.get("time", "").zfill(6)) else "date"
-    if first.get("time", "").isdigit() and len(first["time"]) <= 6 and "date" in first:
-        role = "date"
+    time = as_text(sheet.columns["time"][0]) if "time" in sheet.columns else ""
+    # Beside a date, a column called time holds either the time of day or the whole stamp.
+    role = "time" if "date" not in sheet.columns or (len(time) > 6 and DATE.match(time)) else "date"
     stamps = _whole(sheet, role, order)
-    if role == "date" and "time" in first and not (stamps.times % DAY).any():
+    if role == "date" and "time" in sheet.columns and not (stamps.times % DAY).any():
         stamps = _add_clock(sheet, "time", stamps.times, _spellings(sheet, sheet.columns["time"].cast(pa.string())))
     sheet.origin.refuse(
         (stamps.times < 0) | (stamps.times > LATEST),
@@ -155,8 +154,6 @@ def _add_clock(sheet: Sheet, role: str, midnights: Ints, clocks: Spellings) -> S
     # A spreadsheet strips the zeros from 000100, so the longest entry tells what the digits are.
     width = 2 * ((max(map(len, texts)) + 1) // 2)
     seconds, offsets = np.array([_clock(text, width) for text in texts], float).T
-    if role == "time" and "date" in sheet.columns and "" in texts and len(texts) > 1 and (seconds == 0).sum() > 1:
-        seconds[texts.index("")] = np.nan
     sheet.origin.refuse(np.isnan(seconds)[clocks.rows], lambda row: f"{sheet.cell(role, row)} holds no time of day.")
     stamped = ~np.isnan(offsets)
     sheet.origin.refuse(

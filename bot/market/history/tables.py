@@ -12,7 +12,7 @@ import pyarrow.parquet
 
 from bot.market.history import headings
 from bot.market.history.layout import PADDING, find_layout
-from bot.market.history.sheet import MAX_ROWS, PRICES, Mask, Origin, Sheet
+from bot.market.history.sheet import MAX_ROWS, PRICES, Mask, Origin, Sheet, as_text
 from bot.text import read_text
 from kernels.errors import UserError
 
@@ -52,7 +52,7 @@ def _typed(table: pa.Table, source: str) -> Sheet:
     if not len(table):
         raise UserError(f"{source} holds no bars.")
     try:
-        roles = headings.roles(table.column_names, [str(column[0]) for column in table.columns], origin.notes)
+        roles = headings.roles(table.column_names, [as_text(column[0]) for column in table.columns], origin.notes)
     except ValueError as error:
         raise UserError(f"{source}: {error}") from None
     columns = {}
@@ -111,6 +111,8 @@ def _text(path: Path) -> Sheet:
         raise UserError(f"{path} is not a table of bars: {str(error)[:200]}") from None
     _limit_rows(str(path), len(table))
     lines = layout.start + 1 + np.arange(len(table) + len(skipped))
+    if (swallowed := content.count(b"\n") - layout.start - len(lines)) > 0:
+        notes.append(f"Lines that lie inside a quoted cell, and so are no bars: {swallowed:,}.")
     origin = Origin(str(path), np.delete(lines, np.array(skipped, int) - layout.start - 1), notes=notes)
     columns = {role: table[names[index]] for role, index in layout.roles.items()}
     del content, table
