@@ -15,7 +15,8 @@ def command(
     Works whether or not the bot is running. The exit status is 1 if something could not be closed yet.
     """
     config = options.configure(config_file, overrides)
-    folder = StateFolder(config.live.state_dir).used()
+    folder = StateFolder(config.live.state_dir)
+    folder.path.mkdir(parents=True, exist_ok=True)  # positions can outlive their journal
     folder.paused.touch()
     folder.flatten.touch()
     folder.await_bot(folder.flatten)

@@ -36,7 +36,7 @@ def command(
     """
     config = options.configure(config_file, overrides, strategy, model)
     start, end = options.date(since), options.date(until)
-    markets = [options.market(spec, config, seed) for spec in data or [None]]
+    markets = [options.market(spec, config, seed) for spec in data or ()] or [options.market(None, config, seed)]
     if out:
         out.mkdir(parents=True, exist_ok=True)  # fail now rather than after the training
     if synthetic := any(market.synthetic for market in markets):

@@ -101,5 +101,5 @@ class Retrain(Settings):
     every_days: float = Field(0, ge=0, le=3650)
     """On the market's clock; 0 is never."""
     holdback_bars: int = Field(500, ge=10, le=100_000)
-    """The latest bars, on which the new model must beat the current one without having trained on them."""
+    """The most of the current model's latest bars on which a new one must beat it, without training on them."""
     keep_models: int = Field(5, ge=2, le=1000)

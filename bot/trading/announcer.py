@@ -16,7 +16,7 @@ from kernels.errors import UserError
 
 LASTING = 3
 """Polls in a row after which the broker's silence is worth a word."""
-REPEAT_SECONDS = 3600
+REPEAT_SECONDS = 6 * 3600
 """The same warning is not sent to the owner again within this time."""
 CONNECTION = "Connection"
 

@@ -32,7 +32,7 @@ def audit(config: Config) -> dict[str, Any]:
                 deals = patiently(lambda: compare_deals(journal, broker), config.live.settle_seconds)
         except (Unavailable, UserError) as error:
             deals = {"unchecked": str(error)}
-        fills, intents = journal.all(Fill), {intent.id: intent for intent in journal.all(Intent)}
+        fills, intents = journal.all(Fill), {intent.id: intent for intent in journal.all(Intent) if intent.bid}
         costs = {market.symbol: found for market in markets if (found := _costs(market, fills, intents))}
         return {"replay": rerun(config, journal, folder, markets), "costs": costs, "deals": deals}
 
@@ -79,10 +79,10 @@ def _costs(market: Market, fills: Sequence[Fill], intents: Mapping[int, Intent])
         return None
     lots, price = np.array([(fill.lots, fill.price) for fill in own]).T
     bid, ask = np.array([(intents[fill.intent].bid, intents[fill.intent].ask) for fill in own]).T
-    assumed = money.spreads(terms, bars)[bars["time"].searchsorted([fill.time for fill in own], "right") - 1]
+    usual = money.spreads(terms, bars)[bars["time"].searchsorted([fill.time for fill in own], "right") - 1]
     spread, slippage, assumed = (
         float(np.average(values, weights=abs(lots)) / terms.point)
-        for values in (ask - bid, np.where(lots > 0, price - ask, bid - price), assumed)
+        for values in (ask - bid, np.where(lots > 0, price - ask, bid - price), usual)
     )
     commission = -sum(fill.commission for fill in own) / sum(abs(fill.lots) for fill in entries)
     pairs = {

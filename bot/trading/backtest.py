@@ -97,7 +97,7 @@ def _check_dates(market: Market, start: int | None, end: int | None) -> None:
 def _check_unseen(card: Card, market: Market, start: int, end: int | None) -> None:
     """Bars before its training are no fair test either, since the model knows what came after them."""
     times = _before(market, end).bars["time"]
-    if times[min(times.searchsorted(start), len(times) - 1)] <= card.last_bar:
+    if times[min(int(times.searchsorted(start)), len(times) - 1)] <= card.last_bar:
         fix = "start later, or leave out --from" if times[-1] > card.last_bar else "give it later bars"
         raise UserError(
             f"The model has seen {card.symbol} up to {iso(card.last_bar)}, so this would be in sample: {fix}."

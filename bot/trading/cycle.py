@@ -31,8 +31,9 @@ class Cycle:
         self.desks: dict[str, Desk] = {}
         self.troubles: dict[str, Exception] = {}
         self.close_out = ""
-        """A reason from outside to close all our positions; `no_entry` is one to open none."""
+        """A cause from outside, out of `CLOSE_OUTS`, to close all our positions."""
         self.no_entry = ""
+        """A reason from outside to open none."""
         for symbol, strategy in strategies.items():
             self.seat(symbol, strategy)
 
@@ -62,7 +63,10 @@ class Cycle:
         self.guard.check(statement)
         if statement.blind:
             raise Unavailable(statement.blind)
-        close_out = self.guard.marks.reason or self.close_out
+        close_out = self.guard.marks.halt or self.close_out
+        if close_out:
+            # A symbol whose bars cannot be read may still take an order.
+            quotes += [(d, Quote(now, 0.0, 0.0, d.stance.bar, 0.0)) for s, d in self.desks.items() if s in troubles]
         for desk, quote in quotes:
             try:
                 desk.poll(quote, close_out, self.no_entry, desk.symbol in deciding)

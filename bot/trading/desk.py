@@ -10,16 +10,24 @@ from bot.trading.execution import Execution
 from bot.trading.guard import Guard
 from bot.trading.journal import Journal
 from bot.trading.memory import Stance
-from bot.trading.records import Decision
-from bot.trading.sizing import ATR_PERIOD, allowance, first_entry
+from bot.trading.records import HALTS, Decision
+from bot.trading.sizing import ATR_PERIOD, allowance, first_entry, loss_per_lot
 from bot.trading.statement import Statement
 from strategies.base import LOOKBACK, Bars, Books, Signal, Situation, Strategy, Vector
 
 FRIDAY = 4
 RETRIES = 3
 """Of an order that the broker asks for again at a fresh price, within one poll."""
+LONGEST_REST = 10
 WAITING = "waiting for the broker to confirm"
-_TOO_FEW_BARS = "too few bars to decide"
+CLOSE_OUTS = {
+    "daily": "halted by the daily loss limit",
+    "drawdown": "halted by the drawdown limit",
+    "weekend": "flat for the weekend",
+    "flatten": "told to flatten",
+    "end": "the history ends",
+}
+"""The causes for holding nothing, whatever the strategy wants and at any hour."""
 
 
 class Desk:
@@ -40,17 +48,19 @@ class Desk:
         self._weekend = None if (hour := self.risk.weekend_flat_hour) is None else 24 * FRIDAY + hour
         self._bars: Bars | None = None
         self._failures = self._rest = 0
+        self._refused = "", 0
 
     def poll(self, quote: Quote, close_out: str, no_entry: str, may_decide: bool) -> None:
         """`close_out` and `no_entry` are the account's reasons to hold nothing and to open nothing."""
         stance = self.stance
         if not close_out and self._weekend is not None and (quote.time // 3600 + 72) % 168 >= self._weekend:
-            close_out = "flat for the weekend"
+            close_out = "weekend"
         settled = self._settled(close_out)
         # A new bar can wait a little for the broker, so that the strategy is told what is really held.
         if may_decide and quote.bar > stance.bar and (settled or quote.time > quote.bar + self._step // 10):
             try:
                 self._decide(quote)
+                stance.done &= not close_out
             except Exception:
                 if close_out and settled:
                     self._act(quote, close_out, no_entry)
@@ -92,7 +102,7 @@ class Desk:
         units = int(copysign(round(abs(held) / (stance.unit or abs(held))) or 1, held)) if held else 0
         may_trade = time // 3600 % 24 not in self._quiet
         if len(bars) < strategy.warmup:
-            signal = Signal(units, _TOO_FEW_BARS)
+            signal = Signal(units, "too few bars to decide")
         else:
             books = self._books(quote, bars, held) if strategy.learns else None
             signal = strategy.decide(
@@ -104,7 +114,7 @@ class Desk:
         experience = None if self.experience is None else self.experience.tobytes()
         facts = held, held, statement.result, quote.ask - quote.bid, detail, experience, stance.model
         self.decision = decision = Decision(self.symbol, time, wanted, reason, *facts)
-        stance.bar, stance.follows = time, True
+        stance.bar, stance.follows = time, len(bars) >= strategy.warmup
         self._failures = self._rest = 0
         if may_trade:
             most = self.risk.max_units
@@ -113,17 +123,17 @@ class Desk:
                 stance.shut = 0
             if stance.wanted != wanted:
                 decision.reason += f"; risk.max_units caps it at {most}"
-            stance.done = round(stance.wanted * stance.unit, 8) == held and bool(held) == bool(wanted)
+            there = stance.wanted * stance.unit == held and bool(held) == bool(wanted)
+            stance.done = there and self.symbol not in statement.accounts.unsettled
+            decision.obstacle = "" if stance.done else WAITING
         else:
             stance.wanted, stance.done = units, True
             decision.obstacle = "quiet hours" if wanted != units else ""
-        if self.symbol in statement.accounts.unsettled and may_trade:
-            stance.done = False
         self.journal.add(decision)
         self.journal.saw(self.symbol, bars)
 
     def _books(self, quote: Quote, bars: Bars, held: float) -> Books:
-        stance, account, terms = self.stance, self.statement.account, self.broker.terms(self.symbol)
+        stance, account, terms = self.stance, self.statement.account, self.statement.terms(self.symbol)
         floating = sum(position.profit + position.swap for position in self.statement.ours.get(self.symbol, ()))
         banked = self.statement.accounts.realised.get(self.symbol, 0.0)
         if held:
@@ -148,7 +158,8 @@ class Desk:
 
     def _act(self, quote: Quote, close_out: str, no_entry: str) -> str:
         """Sends orders until the position is the wanted one. Returns what stands in the way, if anything does."""
-        if self._rest and not close_out:
+        # After a refusal the broker is left in peace for some polls, but a close-out tries each new price.
+        if self._rest and not (close_out and (close_out, quote.time) != self._refused):
             self._rest -= 1
             return self.decision.obstacle if self.decision else ""
         retries = RETRIES
@@ -157,7 +168,8 @@ class Desk:
             if isinstance(outcome, str):
                 return outcome
             if outcome.outcome == "refused" and not (outcome.retry == "now" and (retries := retries - 1)):
-                self._rest, self._failures = min(self._failures, 10), self._failures + 1
+                self._rest, self._failures = min(self._failures, LONGEST_REST), self._failures + 1
+                self._refused = close_out, quote.time
                 return f"order refused: {outcome.reason}"
             self.statement.read()
             if self.statement.blind or not self._settled(close_out):
@@ -175,10 +187,12 @@ class Desk:
             # Oldest first, as a broker with the FIFO rule demands.
             oldest = positions[0]
             lots = min(oldest.lots, round(held - goal, 8), key=abs) if goal else oldest.lots
-            return self.execution.send(-lots, quote, _cause(close_out), closes=oldest.id)
+            return self.execution.send(
+                -lots, quote, "halt" if close_out in HALTS else close_out or "signal", closes=oldest.id
+            )
         if not units or (held and held == goal):
             stance.done = True
-            return close_out if stance.wanted else ""
+            return CLOSE_OUTS[close_out] if close_out and stance.wanted else ""
         return no_entry or self._passing_obstacle(quote) or self._enter(quote, units, held)
 
     def _passing_obstacle(self, quote: Quote) -> str:
@@ -187,7 +201,7 @@ class Desk:
         if statement.now > quote.bar + self._fresh:
             self.stance.done = True
             return (self.decision and self.decision.obstacle.replace(WAITING, "")) or "the signal is stale"
-        if widest and round((quote.ask - quote.bid) / self.broker.terms(self.symbol).point, 3) > widest:
+        if widest and round((quote.ask - quote.bid) / self.statement.terms(self.symbol).point, 3) > widest:
             return f"the spread is over {widest:g} points"
         if not statement.account.hedging:
             ours = statement.ours.get(self.symbol, ())
@@ -199,21 +213,23 @@ class Desk:
 
     def _enter(self, quote: Quote, units: int, held: float) -> Receipt | str:
         stance, statement, side = self.stance, self.statement, 1 if units > 0 else -1
-        terms, equity = self.broker.terms(self.symbol), statement.account.equity
+        terms, equity = self.statement.terms(self.symbol), statement.account.equity
         stance.done = True
         if stance.shut == side:
             return "cooling down after a stop or a manual close"
-        if held:
-            unit, stop = stance.unit, statement.ours[self.symbol][0].stop
-        else:
+        unit, stop = stance.unit, statement.ours[self.symbol][0].stop if held else 0.0
+        if not stop:
             bars = self.broker.bars(self.symbol, ATR_PERIOD + 1) if self._bars is None else self._bars
             unit, stop, obstacle = first_entry(self.risk, terms, side, quote, bars, equity)
             if obstacle:
                 return obstacle
+            unit = stance.unit if held else unit
         missing = round(abs(units) * unit - abs(held), 8)
         allowed, rule = allowance(self.risk, terms, side, quote, stop, self.guard.room(equity), statement)
         lots = money.round_lots(terms, min(missing, allowed))
         if not lots:
+            if stop:
+                self.guard.exhaust(statement, terms.volume_min * loss_per_lot(terms, side, quote, stop))
             return f"no entry fits {rule}" if allowed < missing else "the rest is under the minimum lot"
         stance.unit = unit if held else min(unit, lots)
         stance.done = False
@@ -222,8 +238,3 @@ class Desk:
         if lots < missing and receipt.outcome != "refused" and self.decision:
             self.decision.reason += f"; cut to {lots:g} lots by {rule}"
         return receipt
-
-
-def _cause(close_out: str) -> str:
-    """A trade's cause of exit, in one word."""
-    return next((word for word in ("halt", "weekend", "flatten", "end") if word in close_out), "signal")

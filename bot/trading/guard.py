@@ -38,11 +38,17 @@ class Guard:
             marks.peak = equity
             self._measure()
         if equity <= self.floor:
-            self._halt(statement)
+            self._halt(statement, "drawdown" if equity <= self.drawdown_floor else "daily", "reached")
 
     def room(self, equity: float) -> float:
         """What can be lost before the nearer limit."""
         return equity - (self.day_floor if self.afresh else max(self.day_floor, self.drawdown_floor))
+
+    def exhaust(self, statement: Statement, least_risk: float) -> None:
+        """Entries shrink as the drawdown limit nears, so it might never be reached. Once none fits, that is a halt."""
+        room = statement.account.equity - self.drawdown_floor
+        if room < min(least_risk, (self.top - self.drawdown_floor) / 2) and not (self.afresh or statement.ours):
+            self._halt(statement, "drawdown", "leaves no room for an entry before")
 
     def lift(self, now: int, equity: float) -> None:
         """Ends a halt. A limit that was reached counts anew from this equity."""
@@ -52,7 +58,7 @@ class Guard:
         if marks.halt == "daily" or equity <= self.day_floor:
             marks.day_equity = marks.day_cash = equity
         self.journal.add(Event(now, "resume", f"The {marks.halt} halt is lifted, at equity {equity:,.2f}"))
-        marks.halt = marks.reason = ""
+        marks.halt = ""
         self._measure()
 
     def _measure(self) -> None:
@@ -92,7 +98,7 @@ class Guard:
             self.journal.add(Event(statement.now, "day", text))
         marks.day_end, marks.day_cash, marks.day_equity = end, cash, equity
         if marks.halt == "daily":
-            marks.halt = marks.reason = ""
+            marks.halt = ""
             self.journal.add(Event(statement.now, "resume", "A new day lifts the daily halt"))
         self._earlier = statement.positions
         self._measure()
@@ -106,13 +112,9 @@ class Guard:
             return server.from_utc(zone.to_utc(start)), server.from_utc(zone.to_utc(start + DAY))
         return start, start + DAY
 
-    def _halt(self, statement: Statement) -> None:
-        marks, equity = self.marks, statement.account.equity
-        if equity <= self.drawdown_floor:
-            marks.halt, limit, floor, base = "drawdown", "drawdown", self.drawdown_floor, self.top
-        else:
-            marks.halt, limit, floor, base = "daily", "daily loss", self.day_floor, self.day_base
-        marks.reason = f"halted by the {limit} limit"
-        text = f"Halted: equity {equity:,.2f} reached the {limit} limit of {floor:,.2f}, counted from {base:,.2f}"
-        self.journal.add(Event(statement.now, marks.halt, text))
+    def _halt(self, statement: Statement, kind: str, verb: str) -> None:
+        floor, base = (self.day_floor, self.day_base) if kind == "daily" else (self.drawdown_floor, self.top)
+        limit = f"the {kind} limit of {floor:,.2f}, counted from {base:,.2f}"
+        self.journal.add(Event(statement.now, kind, f"Halted: equity {statement.account.equity:,.2f} {verb} {limit}"))
+        self.marks.halt = kind
         self._measure()

@@ -17,6 +17,9 @@ from bot.trading.shelf import Shelf, teach
 from kernels.errors import UserError
 from strategies.learner import Learner
 
+FEWEST_BARS = 10
+"""That the current model must have decided before it is challenged."""
+
 
 class Keeper:
     def __init__(
@@ -140,8 +143,8 @@ class Keeper:
         if now - self.journal.memory.retrained.setdefault(symbol, now) < settings.every_days * DAY:
             return
         decisions = self.journal.decisions(symbol, settings.holdback_bars + 1)[:-1]  # the last bar is still open
-        if len(decisions) == settings.holdback_bars and decisions[0].time > self.reigns[-1].since:
-            wanted = {decision.time: decision.wanted for decision in decisions}
+        wanted = {decision.time: decision.wanted for decision in decisions if decision.model == self.stance.model}
+        if len(wanted) >= FEWEST_BARS:
             self._launch(contest, learner.card.strategy, self._history(), wanted)
 
     def _launch(self, work: Callable, strategy: str, market: Market, *more: object) -> None:

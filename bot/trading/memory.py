@@ -55,7 +55,6 @@ class Marks:
     day_cash: float = 0.0
     halt: str = ""
     """One of `HALTS`, or empty."""
-    reason: str = ""
 
 
 @dataclass(slots=True)

@@ -48,6 +48,7 @@ class Intent:
     """Our lots in the symbol when it was sent."""
     bid: float
     ask: float
+    """Both are 0 for an exit that could not wait for a quote."""
     outcome: str = "unknown"
     """Then "done", "refused", or "lost" if the broker never showed a trace of it."""
     reason: str = ""

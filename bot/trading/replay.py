@@ -1,6 +1,6 @@
 """Ticks the cycle over history, against the simulated broker."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 
 from bot.brokers.simulated import SimulatedBroker
 from bot.config import Config
@@ -29,6 +29,26 @@ def replay(
     With `afresh`, a drawdown halt ends with the bar on which it came.
     `upkeep` is shown the cycle before it starts, and gives what to call after each bar's orders.
     """
+    steps = ticks(config, markets, strategies, start, end, afresh=afresh, progress=progress, upkeep=upkeep)
+    try:
+        while True:
+            next(steps)
+    except StopIteration as finish:
+        return finish.value
+
+
+def ticks(
+    config: Config,
+    markets: Sequence[Market],
+    strategies: Mapping[str, Strategy],
+    start: int | None = None,
+    end: int | None = None,
+    *,
+    afresh: bool = False,
+    progress: Callable[[int, int], None] | None = None,
+    upkeep: Callable[[Cycle], Callable[[], None]] | None = None,
+) -> Generator[Cycle, None, Run]:
+    """`replay`, pausing at the open of each bar before the cycle has seen it."""
     markets = [market._replace(bars=_within(market.bars, start, end)) for market in markets]
     broker = SimulatedBroker(markets, config.simulator, start, end)
     times = broker.times
@@ -41,7 +61,9 @@ def replay(
     guard, marks = cycle.guard, cycle.guard.marks
     tend = upkeep(cycle) if upkeep else None
     for done, following in enumerate([*times[1:], 0]):
-        cycle.poll(broker.advance())
+        symbols = broker.advance()
+        yield cycle
+        cycle.poll(symbols)
         if tend:
             tend()
         while broker.play(guard.floor, guard.ceiling):
@@ -53,7 +75,7 @@ def replay(
         if progress and done % 256 == 0:
             progress(done, len(times))
     broker.advance()
-    cycle.close_out = "the history ends"
+    cycle.close_out = "end"
     cycle.poll(())
     if progress:
         progress(len(times), len(times))

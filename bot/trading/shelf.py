@@ -22,7 +22,7 @@ class Shelf:
 
     def put(self, learner: Learner, number: int, time: int) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
-        learner.save(self._path(number, time))
+        learner.save(self.path(number, time))
 
     def times(self, number: int) -> list[int]:
         """Of this model's checkpoints, oldest first."""
@@ -30,7 +30,7 @@ class Shelf:
         return sorted(int(stamp) for stamp in stamps if stamp.isdecimal())
 
     def take(self, number: int, time: int) -> Learner:
-        return training.load(self.config, self.symbol, self._path(number, time))
+        return training.load(self.config, self.symbol, self.path(number, time))
 
     def latest(self, number: int, damaged: list[str]) -> tuple[Learner, int] | None:
         """The newest sound checkpoint and its time. The names of newer ones are added to `damaged`."""
@@ -38,7 +38,7 @@ class Shelf:
             with suppress(UserError, OSError):
                 if (learner := self.take(number, time)).healthy():
                     return learner, time
-            damaged.append(self._path(number, time).name)
+            damaged.append(self.path(number, time).name)
         return None
 
     def tidy(self, reigns: list[Reign]) -> None:
@@ -48,7 +48,7 @@ class Shelf:
         for reign in reigns:
             times = self.times(reign.number)
             anchors = list({time // stretch: time for time in reversed(times)}.values())[:4]
-            kept |= {self._path(reign.number, time) for time in (*times[:1], *anchors, *times[-2:])}
+            kept |= {self.path(reign.number, time) for time in (*times[:1], *anchors, *times[-2:])}
         for path in set(self.folder.glob("[0-9]*")) - kept:
             with suppress(OSError):
                 path.unlink()
@@ -56,9 +56,9 @@ class Shelf:
     def clear(self, number: int) -> None:
         """Of what a kill left behind before the journal had heard of this model."""
         for time in self.times(number):
-            self._path(number, time).unlink()
+            self.path(number, time).unlink()
 
-    def _path(self, number: int, time: int) -> Path:
+    def path(self, number: int, time: int) -> Path:
         return self.folder / f"{number}-{time}.safetensors"
 
 

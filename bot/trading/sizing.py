@@ -30,7 +30,7 @@ def first_entry(risk: Risk, terms: Terms, side: int, quote: Quote, bars: Bars, e
         distance = risk.stop_atr * atr(bars[-ATR_PERIOD - 1 :], ATR_PERIOD).item(-1)
         stop = money.stop_price(terms, side, quote.bid, quote.ask, distance)
     if risk.percent:
-        unit = money.lots_for_risk(terms, equity * risk.percent / 100, side, _price(quote, side), stop)
+        unit = money.lots_for_risk(terms, equity * risk.percent / 100, side, quote.ask if side > 0 else quote.bid, stop)
     else:
         unit = money.round_lots(terms, risk.lots or terms.volume_min)
     return Entry(unit, stop, "" if unit else f"the size is under the minimum of {terms.volume_min:g} lots")
@@ -40,7 +40,7 @@ def allowance(
     risk: Risk, terms: Terms, side: int, quote: Quote, stop: float, room: float, statement: Statement
 ) -> tuple[float, str]:
     """The most lots that may be added now, and the rule that says so."""
-    accounts, terms_of = statement.accounts, statement.broker.terms
+    accounts, terms_of = statement.accounts, statement.terms
     on_the_way = [order for symbol in accounts.unsettled if not (order := accounts.sent[symbol][-1]).closes]
     limits = [(terms.volume_max, "the broker's largest order")]
     if stop and room < inf:
@@ -53,7 +53,7 @@ def allowance(
             if order.stop:
                 price = order.ask if order.lots > 0 else order.bid
                 room -= money.loss_at_stop(terms_of(order.symbol), order.lots, price, order.stop) * abs(order.lots)
-        loss = money.loss_at_stop(terms, side, _price(quote, side), stop)
+        loss = loss_per_lot(terms, side, quote, stop)
         limits.append((room / loss if loss > 0 else 0.0, "the room left to the loss limits"))
     if risk.max_total_lots:
         total = sum(abs(held.lots) for held in statement.positions) + sum(abs(order.lots) for order in on_the_way)
@@ -62,5 +62,5 @@ def allowance(
     return money.round_lots(terms, max(lots, 0.0)), rule
 
 
-def _price(quote: Quote, side: int) -> float:
-    return quote.ask if side > 0 else quote.bid
+def loss_per_lot(terms: Terms, side: int, quote: Quote, stop: float) -> float:
+    return money.loss_at_stop(terms, side, quote.ask if side > 0 else quote.bid, stop)

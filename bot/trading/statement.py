@@ -9,6 +9,7 @@ from collections.abc import Callable
 from bot.brokers.port import Account, Broker, Deal, Position, Unavailable
 from bot.market import money
 from bot.market.money import DAY
+from bot.market.terms import Terms
 from bot.trading.journal import Journal
 from bot.trading.memory import Booked
 from bot.trading.records import Event, Fill, Intent
@@ -74,6 +75,16 @@ class Statement:
     def waited(self, since: float) -> float:
         """As a multiple of the patience."""
         return (self.clock() - max(since, self._sighted)) / self.patience
+
+    def terms(self, symbol: str) -> Terms:
+        """The last ones known will do, so that a symbol without prices holds up no other."""
+        known = self.journal.memory.terms
+        try:
+            known[symbol] = self.broker.terms(symbol)
+        except Unavailable:
+            if symbol not in known:
+                raise
+        return known[symbol]
 
     def held(self, symbol: str) -> float:
         ours = self.ours.get(symbol)
@@ -179,7 +190,10 @@ class Statement:
         accounts = self.accounts
         accounts.shared &= {position.id for position in self.positions}
         accounts.shared.add(deal.position)
-        symbol = accounts.open.pop(deal.position).symbol
+        symbol = accounts.open[deal.position].symbol
+        if deal.kind == "reverse":
+            self._book_ours(deal._replace(kind="out", lots=-accounts.open[deal.position].lots))
+        accounts.open.pop(deal.position, None)
         text = "Someone else has traded into our position. It is theirs now, and is left alone"
         self.journal.add(Event(deal.time, "warning", text, symbol))
 
@@ -187,9 +201,8 @@ class Statement:
         accounts, opens = self.accounts, deal.kind == "in"
         intent = self._intent_behind(deal)
         spread, slippage = deal.spread, deal.slippage
-        if intent and not (spread or slippage):
-            terms = self.broker.terms(deal.symbol)
-            spread, slippage = money.friction(terms, deal.lots, intent.bid, intent.ask, deal.price)
+        if intent and intent.bid and not (spread or slippage):
+            spread, slippage = money.friction(self.terms(deal.symbol), deal.lots, intent.bid, intent.ask, deal.price)
         if intent:
             intent.booked = round(intent.booked + deal.lots, 8)
             intent.outcome = "done" if intent.outcome == "lost" else intent.outcome

@@ -52,12 +52,20 @@ class StoredJournal(Journal):
         self._bars: list[tuple[Any, ...]] = []
         self._last_bar: dict[str, int] = {}
         with self._reading():
-            self.db = sqlite3.connect(self.path, timeout=1, isolation_level=None, check_same_thread=False)
             try:
-                self._open(writing)
-            except BaseException:
-                self.db.close()
-                raise
+                self._connect(writing, "NORMAL")
+            except sqlite3.OperationalError:
+                # Sharing the journal takes a side file. On a full disk, it matters more that exits go on.
+                self._connect(writing, "EXCLUSIVE")
+
+    def _connect(self, writing: bool, locking: str) -> None:
+        self.db = sqlite3.connect(self.path, timeout=1, isolation_level=None, check_same_thread=False)
+        try:
+            self.db.execute(f"PRAGMA locking_mode = {locking}")
+            self._open(writing)
+        except BaseException:
+            self.db.close()
+            raise
 
     def _open(self, writing: bool) -> None:
         version = self.db.execute("PRAGMA user_version").fetchone()[0]

@@ -10,7 +10,7 @@ from bot.config import Config
 from bot.market.market import Market
 from bot.trading.announcer import CONNECTION, Announcer, log
 from bot.trading.cycle import Cycle
-from bot.trading.desk import WAITING
+from bot.trading.desk import CLOSE_OUTS, WAITING
 from bot.trading.fixed import LEARNERS, fixed
 from bot.trading.folder import StateFolder
 from bot.trading.jobs import Start, in_background
@@ -53,7 +53,6 @@ class Trader:
         """Whether any symbol has been through a poll without trouble."""
         self._start, self._clock = start, clock
         self._fixed: set[str] = set()
-        self._termed: set[str] = set()
         self._failed: dict[str, tuple[float, Exception]] = {}
         self._polls, self._status_due = 0, 0.0
         for symbol in config.market.symbols:
@@ -91,18 +90,19 @@ class Trader:
             raise UserError("evd.explore trades for the sake of learning, and is refused on a real-money account.")
         kind = f"{'REAL' if account.real else 'demo'}, {'hedging' if account.hedging else 'netting'}"
         log(f"Account {account.login} on {account.server} ({kind}), equity {account.equity:,.2f} {account.currency}")
-        if self.journal.memory.marks.halt:
-            log(f"Still {self.journal.memory.marks.reason}", "WARNING")
+        if halt := self.journal.memory.marks.halt:
+            log(f"Still {CLOSE_OUTS[halt]}", "WARNING")
         return account
 
     def poll(self) -> None:
         """Raises nothing that the next poll could get over."""
-        journal, troubles = self.journal, {}
+        journal = self.journal
+        troubles: dict[str, Exception] = {}
         try:
             self._trade()
         except Unavailable as trouble:
-            errors = {symbol: error for symbol, error in self.cycle.troubles.items() if isinstance(error, UserError)}
-            troubles = errors or {CONNECTION: trouble}
+            troubles = {symbol: error for symbol, error in self.cycle.troubles.items() if isinstance(error, UserError)}
+            troubles = troubles or {CONNECTION: trouble}
         except Exception as error:
             troubles["The cycle"] = error
         else:
@@ -132,12 +132,12 @@ class Trader:
         waiting = (
             not d.stance.done and d.decision and d.decision.obstacle == WAITING for d in self.cycle.desks.values()
         )
-        return not (self.journal.memory.accounts.unsettled or any(waiting))
+        return self.cycle.statement.sure and not (self.journal.memory.accounts.unsettled or any(waiting))
 
     def _trade(self) -> None:
         cycle, folder, marks = self.cycle, self.folder, self.journal.memory.marks
         flatten, paused = folder.flatten.exists(), folder.paused.exists()
-        cycle.close_out = "told to flatten" if flatten else ""
+        cycle.close_out = "flatten" if flatten else ""
         if paused != bool(cycle.no_entry):
             self.announcer.say("Paused: no position is opened until `resume`" if paused else "The pause is over")
             cycle.no_entry = "paused" if paused else ""
@@ -157,19 +157,17 @@ class Trader:
             self._done(folder.flatten)
 
     def _tend(self) -> dict[str, Exception]:
-        for symbol, desk in self.cycle.desks.items():
+        for symbol in self.config.market.symbols:
             if symbol in self._failed and self._clock() < self._failed[symbol][0]:
                 continue
             self._failed.pop(symbol, None)
             try:
-                if desk.stance.bar and symbol not in self._termed:
-                    self.journal.memory.terms[symbol] = self.broker.terms(symbol)
-                    self._termed.add(symbol)
                 if keeper := self.keepers.get(symbol):
                     if self.folder.rollback(symbol).exists():
                         keeper.roll_back()
                         self._done(self.folder.rollback(symbol))
                     keeper.tend()
+                self.cycle.statement.terms(symbol)  # for `audit` and `report` to find in the journal
             except Exception as error:
                 # A learner that trades is watched on every bar, whatever else fails.
                 untrained = symbol in self.keepers and not self.keepers[symbol].learner

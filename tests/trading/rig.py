@@ -86,6 +86,11 @@ class Bench:
             self.terminal.advance()
             assert self.settle()
 
+    def fill_disk(self, full=True):
+        """From now on, every write to the journal fails."""
+        if self.trader:
+            self.journal.db.execute(f"PRAGMA query_only = {full}")
+
     def run(self):
         return read_run(self.folder.path)
 
