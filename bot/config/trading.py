@@ -91,10 +91,17 @@ class Notify(Settings):
     trades: bool = True
     """Whether each entry and exit is told, besides halts, trouble and the daily summary."""
     gap_seconds: float = Field(30, ge=0, le=3600)
-    """News that follows a message this closely is gathered into one. A halt never waits."""
+    """After a burst of five messages, news is gathered into one message in this time. A halt never waits."""
     heartbeat_url: SecretStr | None = None
     """Is fetched regularly for as long as the bot reaches its broker."""
     heartbeat_seconds: float = Field(60, ge=0.01, le=86_400)
+
+    @field_validator("heartbeat_url")
+    @classmethod
+    def _on_the_web(cls, url: SecretStr | None) -> SecretStr | None:
+        if url and not url.get_secret_value().startswith(("http://", "https://")):
+            raise ValueError("must start with https:// or http://")
+        return url
 
 
 class Retrain(Settings):

@@ -3,6 +3,7 @@
 import time
 import urllib.request
 from collections import deque
+from collections.abc import Callable
 from threading import Condition, Thread
 
 from loguru import logger
@@ -14,33 +15,70 @@ BURST = 5
 """Messages that may follow each other at once. After them there is one per `notify.gap_seconds`."""
 LINES = 30
 """In one message. Beyond them the oldest ordinary ones are only counted."""
+TRIES = 10
+"""After a failure, at growing intervals."""
+PARTING_SECONDS = 3
+
+
+class Channel:
+    """One address, with what it has yet to be told."""
+
+    def __init__(self, deliver: Callable[[str], bool], gap: float) -> None:
+        self._deliver, self._gap, self._changed = deliver, gap, Condition()
+        self._urgent: deque[str] = deque(maxlen=LINES)
+        self._lines: deque[str] = deque(maxlen=LINES)
+        self._dropped, self._closing = 0, False
+        self.thread = Thread(target=self._send_all, daemon=True)
+        self.thread.start()
+
+    def tell(self, line: str, urgent: bool) -> None:
+        with self._changed:
+            self._dropped += not urgent and len(self._lines) == LINES
+            (self._urgent if urgent else self._lines).append(line)
+            self._changed.notify()
+
+    def close(self) -> None:
+        with self._changed:
+            self._closing = True
+            self._changed.notify()
+
+    def _send_all(self) -> None:
+        free_at, failures = 0.0, 0
+        while body := self._next_message(free_at - (BURST - 1) * self._gap):
+            while not self._deliver(body) and failures < TRIES:
+                if not failures:
+                    logger.warning("A notification could not be delivered")
+                failures += 1
+                with self._changed:
+                    if self._changed.wait_for(lambda: self._closing, self._gap * failures):
+                        return
+            free_at, failures = max(free_at, time.monotonic()) + self._gap, 0
+
+    def _next_message(self, due: float) -> str:
+        """Empty once closed with nothing left to say."""
+        with self._changed:
+            while not (self._closing or self._urgent or (self._lines and time.monotonic() >= due)):
+                self._changed.wait(due - time.monotonic() if self._lines else None)
+            dropped = [f"({self._dropped} earlier lines are in the log)"] if self._dropped else []
+            body, self._dropped = "\n".join([*self._urgent, *dropped, *self._lines]), 0
+            self._urgent.clear()
+            self._lines.clear()
+            return body
 
 
 class Notifier:
     def __init__(self, settings: Notify) -> None:
-        self._settings, self._changed = settings, Condition()
-        self._urgent: deque[str] = deque(maxlen=LINES)
-        self._lines: deque[str] = deque(maxlen=LINES)
-        self._dropped, self._closing = 0, False
-        self._sender: Thread | None = None
+        self._settings = settings
+        self._channels = [
+            Channel(_delivery(url.get_secret_value(), place), settings.gap_seconds)
+            for place, url in enumerate(settings.urls, 1)
+        ]
         self._beating: Thread | None = None
         self._next_beat, self._beat_failed = 0.0, False
-        if settings.urls:
-            import apprise  # takes half a second, which only those who use it should pay
-
-            self._apprise = apprise.Apprise()
-            for place, url in enumerate(settings.urls, 1):
-                if not self._apprise.add(url.get_secret_value()):
-                    raise UserError(f"Address {place} of notify.urls is not one that Apprise knows.")
-            self._sender = Thread(target=self._send_all, daemon=True)
-            self._sender.start()
 
     def tell(self, line: str, *, urgent: bool = False) -> None:
-        if self._sender:
-            with self._changed:
-                self._dropped += not urgent and len(self._lines) == LINES
-                (self._urgent if urgent else self._lines).append(line)
-                self._changed.notify()
+        for channel in self._channels:
+            channel.tell(line, urgent)
 
     def beat(self) -> None:
         """After each poll that reached the broker."""
@@ -50,40 +88,13 @@ class Notifier:
             self._beating = Thread(target=self._fetch, args=[url.get_secret_value()], daemon=True)
             self._beating.start()
 
-    def close(self, seconds: float = 3) -> None:
+    def close(self) -> None:
         """Gives the last messages a moment to leave."""
-        with self._changed:
-            self._closing = True
-            self._changed.notify()
-        for thread in filter(None, (self._sender, self._beating)):
-            thread.join(seconds)
-
-    def _send_all(self) -> None:
-        gap, free_at, retry_at, failed = self._settings.gap_seconds, 0.0, 0.0, False
-        while True:
-            with self._changed:
-                while not self._closing:
-                    due = retry_at if self._urgent else max(retry_at, free_at - (BURST - 1) * gap)
-                    waiting = self._urgent or self._lines
-                    if waiting and time.monotonic() >= due:
-                        break
-                    self._changed.wait(due - time.monotonic() if waiting else None)
-                urgent, lines, dropped, last = [*self._urgent], [*self._lines], self._dropped, self._closing
-                self._urgent.clear()
-                self._lines.clear()
-                self._dropped = 0
-            body = "\n".join([*urgent, *[f"({dropped} earlier lines are in the log)"] * bool(dropped), *lines])
-            sent = not body or bool(self._apprise.notify(body, "MT5 learning bot", body_format="text"))
-            if last:
-                return
-            free_at = max(free_at, time.monotonic()) + gap
-            if not sent and not failed:
-                logger.warning("A notification could not be delivered")
-                # One more try: with several addresses, trying for ever would flood those that work.
-                with self._changed:
-                    self._urgent.extendleft(reversed(urgent))
-                retry_at = time.monotonic() + gap
-            failed = not sent
+        for channel in self._channels:
+            channel.close()
+        deadline = time.monotonic() + PARTING_SECONDS
+        for thread in filter(None, [*(channel.thread for channel in self._channels), self._beating]):
+            thread.join(max(deadline - time.monotonic(), 0))
 
     def _fetch(self, url: str) -> None:
         try:
@@ -93,3 +104,12 @@ class Notifier:
             if not self._beat_failed:
                 logger.warning(f"The heartbeat failed: {type(error).__name__}")  # its text can hold the secret address
             self._beat_failed = True
+
+
+def _delivery(url: str, place: int) -> Callable[[str], bool]:
+    import apprise  # slow, and only those who use it should pay for that
+
+    target = apprise.Apprise()
+    if not target.add(url):
+        raise UserError(f"Address {place} of notify.urls is not one that Apprise knows.")
+    return lambda body: bool(target.notify(body, "MT5 learning bot", body_format=apprise.NotifyFormat.TEXT))
