@@ -14,6 +14,7 @@ from bot.market.market import Market
 from bot.research import summary
 from bot.research.report import write_results
 from bot.research.validation import Finding, validate
+from bot.training.priority import give_way
 from kernels.errors import UserError
 
 Out = Annotated[Path, typer.Option("--out", metavar="DIR", help="Where the report, trades and decisions go.")]
@@ -41,6 +42,9 @@ def command(
     if market.synthetic:
         options.say(f"This is {market.source}. It says nothing of real prices: give those with --data.")
     out.mkdir(parents=True, exist_ok=True)  # before the long wait, in case it cannot be made
+    if (own := config.for_symbol(market.symbol)).model:
+        options.say(f"{own.model} is left aside: a walk-forward test makes {own.strategy} anew for every fold.")
+    give_way()
     with options.progress("Walking forward") as advance:
         found = validate(config, market, seed, scheduler=scheduler, progress=advance)
     report = write_results(

@@ -33,7 +33,7 @@ class Cluster:
     def __init__(self, client: Any) -> None:
         self._client = client
 
-    def workers(self) -> int:
+    def count(self) -> int:
         return len(self._client.nthreads())
 
     def share(self, value: Any) -> Any:
@@ -68,7 +68,7 @@ class Cluster:
             try:
                 return set(wait(futures, timeout=1, return_when="FIRST_COMPLETED").done)
             except TimeoutError:
-                if self.workers():
+                if self.count():
                     staffed = time.monotonic()
         raise UserError("The cluster has no worker. Start one, then run the same command again to resume.")
 

@@ -11,6 +11,7 @@ from pydantic_core import to_json
 from bot import plugins
 from bot.config import Config
 from bot.market.market import Market
+from bot.training import LEARNERS
 from kernels.errors import UserError
 from kernels.files import replacing
 
@@ -39,7 +40,7 @@ def folder(config: Config) -> Path:
 
 
 def is_seeded(strategy: str) -> bool:
-    return strategy in ("evd", "genetic", "random") or b"SEED" in _source(strategy)
+    return strategy in (*LEARNERS, "random") or b"SEED" in _source(strategy)
 
 
 def _source(strategy: str) -> bytes:

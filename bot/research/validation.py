@@ -116,7 +116,7 @@ def _judge(config: Config, market: Market, folds: list[Fold], walks: dict[int, l
 def _fold_row(market: Market, fold: Fold, run: Run, rivals: dict[str, Run]) -> dict[str, Any]:
     trained, first, last = (iso(market.bars["time"][place]) for place in (fold.trained - 1, fold.start, fold.end - 1))
     theirs = {
-        key: round(float(results(rivals[name]).loc[first:last].sum()), 2)  # type: ignore[misc]
+        key: round(float(results(rivals[name]).loc[first:last].sum()), 2)
         for key, name in (("hold", HOLD), ("random", RANDOM))
     }
     return {"trained_to": trained, "first": first, "last": last, **summarise(run)._asdict(), **theirs}

@@ -79,7 +79,8 @@ def checks(run: Run, hold: Run, folds: Sequence[float], evidence: Evidence) -> l
         Check(
             "Enough trades",
             own.trades >= FEWEST_TRADES and evidence.days >= FEWEST_DAYS,
-            f"Trades: {own.trades:,}. Days: {evidence.days:,}. A test needs {FEWEST_TRADES} and {FEWEST_DAYS}.",
+            f"It made {own.trades:,} in {evidence.days:,} days. "
+            f"A test needs {FEWEST_TRADES} trades and {FEWEST_DAYS} days.",
         ),
         Check(
             "Beats staying flat",

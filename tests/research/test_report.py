@@ -123,7 +123,7 @@ def test_the_page_draws_offline_pages_sorts_and_zooms(monkeypatch):
     assert seen["second"][4] == f"{trades['entry_time'][15]:%Y-%m-%d %H:%M}"
     assert float(seen["worst"][-1]) == trades["net"].min()
     assert seen["around"][0] < seen["worst"][4] < seen["around"][1]
-    assert 200 < seen["all"] <= 400
+    assert 200 < seen["all"] <= 600
     first = prices.bars["time"].searchsorted(pd.Timestamp("2017-03-07").timestamp())
     assert seen["closes"] == prices.bars["close"][first : first + 10].tolist()
 

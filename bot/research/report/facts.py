@@ -12,6 +12,7 @@ from bot.market.bars import iso
 from bot.market.market import Market
 from bot.research.summary import results
 from bot.trading.run import COSTS, Run
+from bot.training import LEARNERS
 from strategies.learner import Card
 
 
@@ -77,7 +78,7 @@ def market(config: Config, market: Market) -> dict[str, str]:
 
 def settings(config: Config, markets: Sequence[Market]) -> str:
     """Only the tables that shape a result: no login, address or path."""
-    learners = {config.for_symbol(market.symbol).strategy for market in markets} & {"evd", "genetic"}
+    learners = {config.for_symbol(market.symbol).strategy for market in markets} & {*LEARNERS}
     shown: dict[str, Any] = dict.fromkeys(
         ["market", "risk", "costs", "simulator", "retrain", "validation", *learners], True
     )

@@ -2,15 +2,17 @@
 const $ = (selector) => document.querySelector(selector);
 const data = JSON.parse($("#charts").textContent);
 const [GAIN, LOSS, OWN, SOFT, LINE] = ["#0b8a5f", "#d23c4b", "#2459d6", "#5d6b7e", "#edf0f4"];
-const DAY = 86400000, MOST_CANDLES = 400, MOST_MARKED = 300, PAGE = 15;
+const DAY = 86400000, MOST_CANDLES = 600, MOST_MARKED = 300, PAGE = 15;
 const OPTIONS = { responsive: true, displayModeBar: false };
 
 const unpack = (text) => new Float64Array(Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0)).buffer);
 // Plotly would show a number of milliseconds in the reader's time zone, but leaves text as it is.
 const stamp = (time) => new Date(time).toISOString().slice(0, 16).replace("T", " ");
+const unstamp = (text) => Date.parse(`${text} 00:00`.slice(0, 16).replace(" ", "T") + "Z");
+const count = (number) => number.toLocaleString("en-US");
 const amount = (value) => value.toLocaleString("en-US", { minimumFractionDigits: 2, maximumFractionDigits: 2 });
 const add = (parent, tag, properties) => parent.appendChild(Object.assign(document.createElement(tag), properties));
-const axis = (more) => ({ gridcolor: LINE, zeroline: false, automargin: true, ...more });
+const axis = (more) => ({ gridcolor: LINE, zeroline: false, automargin: true, ticklabelstandoff: 6, ...more });
 const layout = (more) => ({
   font: { family: getComputedStyle(document.body).fontFamily, size: 11, color: SOFT },
   margin: { l: 10, r: 10, t: 28, b: 10 },
@@ -24,14 +26,14 @@ function drawEquity() {
   const lines = data.equity.flatMap(({ name, equity, fall }, place) => {
     const style = { name, legendgroup: name, zorder: place ? 0 : 1, line: { color: colours[place % 4], width: place ? 1.1 : 2 } };
     const area = place ? {} : { fill: "tozeroy", fillcolor: OWN + "30", line: { color: OWN, width: 1 } };
-    return [line(equity, style), line(fall, { ...style, ...area, yaxis: "y2", showlegend: false, hovertemplate: "%{y} below peak" })];
+    return [line(equity, style), line(fall, { ...style, ...area, yaxis: "y2", showlegend: false, hoverinfo: place ? "skip" : "y" })];
   });
   const divider = { type: "line", yref: "paper", y0: 0, y1: 1, line: { color: "#b9c2cf", width: 1, dash: "dot" } };
   Plotly.newPlot("equity", lines, layout({
     hovermode: "x unified",
     xaxis: axis({ type: "date", anchor: "y2", showgrid: false }),
-    yaxis: axis({ domain: [0.3, 1], tickformat: ",~f", hoverformat: ",.2f" }),
-    yaxis2: axis({ domain: [0, 0.24], tickformat: ",~f", hoverformat: ",.2f", nticks: 4 }),
+    yaxis: axis({ domain: [0.3, 1], tickformat: ",~f", hoverformat: ",.2f", title: { text: "Equity", font: { size: 11 } } }),
+    yaxis2: axis({ domain: [0, 0.24], tickformat: ",~f", hoverformat: ",.2f", nticks: 4, title: { text: "Drawdown", font: { size: 11 } } }),
     shapes: data.folds.slice(1).map((time) => ({ ...divider, x0: time, x1: time })),
   }), OPTIONS);
 }
@@ -52,7 +54,7 @@ function drawCurves() {
 const markets = data.candles.map((market) => {
   for (const column of ["time", "open", "high", "low", "close"]) market[column] = unpack(market[column]);
   return market;
-});
+}).filter(({ time }) => time.length);
 const trades = data.trades.net.map((_, row) => {
   const trade = { number: row + 1 };
   for (const column in data.trades) trade[column] = data.trades[column][row];
@@ -98,31 +100,55 @@ function marks(shown) {
   ];
 }
 
+// A trade that began far outside the view must not squash the candles, so only stops near them widen the range.
+function heights({ high, low }, shown) {
+  const top = Math.max(...high), bottom = Math.min(...low), span = top - bottom || top / 1000;
+  const stops = shown.map((trade) => trade.stop).filter((stop) => stop > bottom - span / 2 && stop < top + span / 2);
+  return [Math.min(bottom, ...stops) - span / 20, Math.max(top, ...stops) + span / 20];
+}
+
+let view = [];
+
 function drawPrice(from, to) {
   const { symbol, time, digits, width } = market();
   const [bars, merged] = candles(market(), from, to);
-  const shown = trades.filter((trade) => trade.symbol === symbol && trade.exit_time >= from && trade.entry_time <= to);
-  const crowded = shown.length > MOST_MARKED, each = merged * width;
-  $("#price-note").textContent = (each > 1 ? `${each} bars a candle; ` : "") +
-    (crowded ? `drag to zoom in and see these ${shown.length.toLocaleString("en-US")} trades` : "drag to zoom");
-  const shut = merged === 1 && !time.some((each) => new Date(each).getUTCDay() % 6 === 0);
-  return Plotly.react("price", [bars, ...marks(crowded ? [] : shown)], layout({
-    xaxis: axis({ type: "date", range: [stamp(from), stamp(to)], rangeslider: { visible: false }, showgrid: false, rangebreaks: shut ? [{ bounds: ["sat", "mon"] }] : [] }),
-    yaxis: axis({ fixedrange: true, tickformat: `.${digits}f` }),
+  const within = trades.filter((trade) => trade.symbol === symbol && trade.exit_time >= from && trade.entry_time <= to);
+  const shown = within.length > MOST_MARKED ? [] : within;
+  $("#price-note").textContent = (merged * width > 1 ? `${merged * width} bars a candle; ` : "") +
+    (shown === within ? "drag to zoom" : `drag to zoom in and see these ${count(within.length)} trades`);
+  const weekendsShut = merged === 1 && !time.some((each) => new Date(each).getUTCDay() % 6 === 0);
+  const rangebreaks = weekendsShut ? [{ bounds: ["sat", "mon"] }] : [];
+  view = [from, to];
+  Plotly.react("price", [bars, ...marks(shown)], layout({
+    xaxis: axis({ type: "date", range: view.map(stamp), rangebreaks, rangeslider: { visible: false }, showgrid: false }),
+    yaxis: axis({ range: heights(bars, shown), fixedrange: true, tickformat: `.${digits}f` }),
   }), { ...OPTIONS, doubleClick: false });
 }
 
-function showLast(days) {
-  const { time } = market(), last = time.at(-1), step = last - (time.at(-2) ?? last - 60000);
-  return drawPrice(Math.max(last - days * DAY, time[0]) - step, last + step);
+// The time of the bar so many after the one at this moment, as far as there are bars.
+function near(moment, bars) {
+  const { time } = market();
+  return time[Math.min(Math.max(time.findLastIndex((each) => each <= moment) + bars, 0), time.length - 1)];
+}
+
+function showSpan(end, length) {
+  const first = near(0, 0), last = near(Infinity, 0), margin = Math.max(near(first, 1) - first, 60000) / 2;
+  const to = Math.min(Math.max(end, first + length), last);
+  drawPrice(Math.max(to - length, first) - margin, to + margin);
+}
+
+function showLatest() {
+  const exits = trades.filter((trade) => trade.symbol === market().symbol).map((trade) => trade.exit_time);
+  const end = near(exits.length ? exits.reduce((a, b) => Math.max(a, b)) : Infinity, 10);
+  showSpan(end, end - near(end, -140));
 }
 
 function showTrade(trade) {
-  $("#symbol").selectedIndex = markets.findIndex((each) => each.symbol === trade.symbol);
-  const time = market()?.time ?? [];
-  if (!time.length) return;
-  const near = (moment, bars) => time[Math.min(Math.max(time.findLastIndex((each) => each <= moment) + bars, 0), time.length - 1)];
-  drawPrice(near(trade.entry_time, -40), near(trade.exit_time, 40));
+  const place = markets.findIndex((each) => each.symbol === trade.symbol);
+  if (place < 0) return;
+  $("#symbol").selectedIndex = place;
+  const end = near(trade.exit_time, 40);
+  showSpan(end, end - near(trade.entry_time, -40));
   $("#price").scrollIntoView({ behavior: "smooth", block: "center" });
 }
 
@@ -141,7 +167,7 @@ function drawList(start) {
     for (const [key, , spell = String] of COLUMNS) add(row, "td", { textContent: spell(trade[key], trade) });
     row.lastChild.className = trade.net > 0 ? "own gain" : "own loss";
   }
-  $("#page").textContent = trades.length ? `${first + 1} to ${Math.min(first + PAGE, trades.length)} of ${trades.length.toLocaleString("en-US")}` : "none";
+  $("#page").textContent = trades.length ? `${first + 1} to ${Math.min(first + PAGE, trades.length)} of ${count(trades.length)}` : "none";
   $("#previous").disabled = first === 0;
   $("#next").disabled = first + PAGE >= trades.length;
 }
@@ -159,12 +185,14 @@ for (const [key, label] of COLUMNS) add($("#list thead tr"), "th", { textContent
 $("#previous").onclick = () => drawList(first - PAGE);
 $("#next").onclick = () => drawList(first + PAGE);
 drawList(0);
-if (markets.length && markets.every(({ time }) => time.length)) {
-  showLast(7);
-  $("#symbol").onchange = () => showLast(7);
-  for (const button of document.querySelectorAll("[data-days]")) button.onclick = () => showLast(button.dataset.days);
+if (markets.length) {
+  for (const { symbol } of markets) add($("#symbol"), "option", { textContent: symbol });
+  showLatest();
+  $("#symbol").onchange = showLatest;
+  for (const button of document.querySelectorAll("[data-days]")) button.onclick = () => showSpan(view[1], button.dataset.days * DAY);
+  $("#earlier").onclick = () => showSpan(near(view[0], 0), view[1] - view[0]);
+  $("#later").onclick = () => showSpan(near(view[1], 1) + view[1] - view[0], view[1] - view[0]);
   $("#price").on("plotly_relayout", (change) => {
-    const range = [change["xaxis.range[0]"], change["xaxis.range[1]"]];
-    if (range.some(Boolean)) drawPrice(...$("#price").layout.xaxis.range.map((text) => Date.parse(text.slice(0, 16).replace(" ", "T") + (text.length === 13 ? ":00Z" : text.length > 13 ? "Z" : ""))));
+    if ("xaxis.range[0]" in change || "xaxis.range[1]" in change) drawPrice(...$("#price").layout.xaxis.range.map(unstamp));
   });
 } else $("#price").parentNode.hidden = true;

@@ -1,0 +1,79 @@
+"""A population scored on a cluster.
+
+No weights travel. Breeding follows from the seed and each generation's fitness, so every worker breeds its own copy
+of the population, and scores a slice of it.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from itertools import pairwise
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bot.research import cluster
+from bot.training import Job, genetic
+from strategies.base import Vector
+from strategies.evolution import Evolution
+
+
+class Slice(NamedTuple):
+    members: range
+    generation: int
+    news: list[Vector]
+    """The fitness of the generations just before this one."""
+
+
+class Copy:
+    """A worker's population. It is sent as the job that it grows from."""
+
+    def __init__(self, job: Job) -> None:
+        source = job.config.genetic.start_from
+        self.job = cluster.without_secrets(job.config), job.market, job.seed, source.read_bytes() if source else None
+        self.evolution: Evolution | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"job": self.job, "evolution": None}
+
+    def score(self, wanted: Slice) -> Vector | None:
+        """None if the news does not reach back to this copy's generation."""
+        evolution = self.evolution = self.evolution or self._begin()
+        behind = wanted.generation - len(evolution.fitness)
+        if not 0 <= behind <= len(wanted.news):
+            return None
+        for fitness in wanted.news[len(wanted.news) - behind :]:
+            evolution.breed(fitness)
+        return evolution.score(wanted.members)
+
+    def _begin(self) -> Evolution:
+        config, market, seed, source = self.job
+        with TemporaryDirectory() as folder:
+            if source:
+                file = Path(folder, "start.safetensors")
+                file.write_bytes(source)
+                config = config.model_copy(update={"genetic": config.genetic.model_copy(update={"start_from": file})})
+            return genetic.begin(Job(config, market, seed))
+
+
+@contextmanager
+def scoring(address: str, job: Job) -> Iterator[genetic.Scorer]:
+    with cluster.connect(address) as workers:
+        yield partial(_score, workers, workers.share(Copy(job)))
+
+
+def _score(workers: cluster.Cluster, copy: Any, evolution: Evolution) -> Vector:
+    size, history = evolution.settings.population, evolution.fitness
+    edges = np.linspace(0, size, min(max(workers.count(), 1), size) + 1).round().astype(int).tolist()
+    left = [Slice(range(*ends), len(history), history[-1:]) for ends in pairwise(edges)]
+    fitness = np.empty(size, np.float32)
+    while left:
+        answers, left = workers.map(Copy.score, copy, left), []
+        for wanted, answer in answers:
+            if answer is None:  # a worker that is new, or has missed a generation
+                left.append(wanted._replace(news=history))
+            else:
+                fitness[wanted.members] = answer
+    return fitness
