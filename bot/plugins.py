@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from bot.config import Config
 from bot.market.bars import iso
 from kernels.errors import UserError
 from strategies.base import LOOKBACK, Bars, Signal, Situation, Strategy
@@ -41,6 +42,18 @@ class Guarded(Strategy):
                 "(1 is long, -1 short, 0 flat), alone or with a reason as text."
             )
         return Signal(int(units), " ".join(reason[:MAX_REASON].split()))
+
+
+def choose(config: Config, strategy: str | None, model: Path | None = None) -> Config:
+    """The configuration with the strategy and the model that one command was given, which must agree."""
+    if strategy is not None and strategy not in BUILT_IN:
+        locate(strategy)
+    if strategy is not None and model is not None:
+        from strategies.models import read_card  # slow to import
+
+        if (held := read_card(model).strategy) != strategy:
+            raise UserError(f"{model} is a model of {held}, not of {strategy}: name only one of the two.")
+    return config.using(strategy, model)
 
 
 def locate(name: str) -> tuple[Path, str]:

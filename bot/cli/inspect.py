@@ -10,7 +10,7 @@ from bot.config import Config
 from bot.market.bars import TIMEFRAMES, iso
 from bot.market.catalogue import terms_for
 from bot.market.gaps import find_gaps
-from bot.market.history import locate, read_file, tradable
+from bot.market.history import in_points, locate, read_file, tradable
 from kernels.errors import UserError
 
 LONGEST_GAPS = 10
@@ -44,7 +44,8 @@ def _is_model(path: Path) -> bool:
 def _history(path: Path, symbol: str, config: Config) -> dict[str, Any]:
     history = read_file(path, symbol, config)
     try:
-        notes = tradable(history, terms_for(symbol, config, path), str(path)).notes
+        terms = terms_for(symbol, config, path)
+        notes = tradable(in_points(history, terms), terms, str(path)).notes
     except UserError as error:
         notes = (*history.notes, f"It cannot be traded yet. {error}")
     bars = history.bars

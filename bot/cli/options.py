@@ -15,6 +15,7 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from bot.config import Config, load
 from bot.market.dates import seconds
 from bot.market.market import Market
+from bot.plugins import choose
 
 ConfigFile = Annotated[
     Path | None, typer.Option("--config", metavar="FILE", help="Settings. Default: config.toml, if there is one.")
@@ -44,7 +45,7 @@ def configure(
     path: Path | None, overrides: list[str] | None, strategy: str | None = None, model: Path | None = None
 ) -> Config:
     """The configuration that --config, --set, --strategy and --model make together."""
-    return load(path, overrides or []).using(strategy, model)
+    return choose(load(path, overrides or []), strategy, model)
 
 
 def date(text: str | None) -> int | None:

@@ -22,7 +22,7 @@ class Result(NamedTuple):
     def refusal(self):
         """The one line that a user's mistake ends in."""
         assert (self.status, self.out) == (2, "")
-        assert self.err.count("Error: ") == 1
+        assert [line.startswith("Error: ") for line in self.err.splitlines()].count(True) == 1
         return self.err.splitlines()[-1]
 
 

@@ -23,7 +23,8 @@ MAX_SPREAD = 0.1
 def load_market(spec: str, config: Config) -> Market:
     """Reads `[SYMBOL=]FILE`."""
     symbol, path = locate(spec, config)
-    return tradable(read_file(path, symbol, config), terms_for(symbol, config, path), str(path))
+    history, terms = read_file(path, symbol, config), terms_for(symbol, config, path)
+    return tradable(in_points(history, terms), terms, str(path))
 
 
 def read_file(path: Path, symbol: str, config: Config) -> History:
@@ -51,13 +52,19 @@ def locate(spec: str, config: Config) -> tuple[str, Path]:
     return next(iter([*found, *sorted(in_name, key=len, reverse=True)]), pair or configured[0]), path
 
 
+def in_points(history: History, terms: Terms) -> History:
+    """A file counts its spread in its own last digit, which is not the same at every broker, or as a price."""
+    bars, scale = history.bars, _points_per_unit(history.bars, terms)
+    if scale == 1:
+        return history
+    bars["spread"] = (bars["spread"] * scale).round(3)
+    return history._replace(notes=(*history.notes, f"Spreads are multiplied by {scale:g}: a point is {terms.point:g}."))
+
+
 def tradable(history: History, terms: Terms, source: str) -> Market:
-    """Puts the spread into the points of these terms, and charges one where the file has none."""
+    """Charges a spread where the file has none."""
     bars, notes = history.bars, list(history.notes)
     spreads = bars["spread"]
-    if (scale := _points_per_unit(bars, terms)) != 1:
-        spreads[:] = (spreads * scale).round(3)
-        notes.append(f"Spreads are multiplied by {scale:g} to make points of {terms.point:g}.")
     if (wide := spreads * terms.point > MAX_SPREAD * bars["close"]).any():
         bar = bars[wide.argmax()]
         raise UserError(f"{source}: a spread of {bar['spread']:g} points, at {iso(bar['time'])}, is impossible.")
@@ -74,7 +81,6 @@ def tradable(history: History, terms: Terms, source: str) -> Market:
 
 
 def _points_per_unit(bars: Bars, terms: Terms) -> float:
-    """A file counts its spread in its own last digit, which is not the same at every broker, or as a price."""
     stated = bars["spread"][bars["spread"] > 0]
     if not len(stated):
         return 1

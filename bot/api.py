@@ -1,0 +1,166 @@
+"""The commands for notebooks, with DataFrames in and out. Each does just what the command of its name does."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from datetime import date
+from os import PathLike, fspath
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from bot import config as configuration
+from bot import training
+from bot.config import Config
+from bot.market.dates import seconds
+from bot.market.demo import demo_market
+from bot.market.frames import to_frame, to_market
+from bot.market.history import load_market, locate
+from bot.market.market import Market
+from bot.plugins import choose
+from bot.research import trials, validation
+from bot.research.baselines import baselines
+from bot.research.report import write_results
+from bot.research.summary import summarise
+from bot.trading.backtest import backtest
+from bot.trading.run import Run
+from kernels.errors import UserError
+
+__all__ = [
+    "Model",
+    "Replay",
+    "UserError",
+    "Validation",
+    "demo_bars",
+    "load_bars",
+    "replay",
+    "settings",
+    "train",
+    "validate",
+]
+
+File = str | PathLike[str]
+
+
+class Model(NamedTuple):
+    path: Path
+    note: str
+    """What the held-back bars showed, and whether the model therefore trades."""
+    curves: pd.DataFrame
+    """One row per generation or episode."""
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+
+class Replay(NamedTuple):
+    summary: pd.DataFrame
+    """The key figures, with a row for the strategy and one for each baseline."""
+    trades: pd.DataFrame
+    decisions: pd.DataFrame
+    equity: pd.DataFrame
+    halts: pd.DataFrame
+    notes: list[str]
+
+
+class Validation(NamedTuple):
+    verdict: str
+    """Either "edge" or "no edge"."""
+    conclusion: str
+    checks: pd.DataFrame
+    folds: pd.DataFrame
+    seeds: pd.DataFrame
+    replay: Replay
+    """Of all the folds, end to end."""
+
+
+def settings(file: File | None = None, **tables: Any) -> Config:
+    """The file, or `config.toml` if there is one, with changes such as `risk={"lots": 0.1}`."""
+    return configuration.load(None if file is None else Path(file), [tables])
+
+
+def load_bars(file: File, symbol: str | None = None, *, config: Config | None = None) -> pd.DataFrame:
+    """A history file's bars, indexed by their opening time on the server's clock."""
+    config = config or settings()
+    spec = f"{symbol}={fspath(file)}" if symbol else fspath(file)
+    return to_frame(_remarked(load_market(spec, config)), locate(spec, config)[1])
+
+
+def demo_bars(seed: int = 0, *, config: Config | None = None) -> pd.DataFrame:
+    """The synthetic market, which has a planted edge."""
+    return to_frame(demo_market(config or settings(), seed))
+
+
+def train(
+    bars: pd.DataFrame, out: File, strategy: str | None = None, *, seed: int = 0, config: Config | None = None
+) -> Model:
+    """Trains a learner on all these bars and saves it. An interrupted call resumes."""
+    config = choose(config or settings(), strategy)
+    market = _remarked(to_market(bars, config))
+    learner = training.train(training.Job(config, market, seed, Path(out)))
+    curves = {name: pd.Series(values, dtype=float) for name, values in learner.card.curves.items()}
+    return Model(Path(out), learner.card.note, pd.DataFrame(curves))
+
+
+def replay(
+    bars: pd.DataFrame | Sequence[pd.DataFrame],
+    strategy: File | None = None,
+    *,
+    model: File | None = None,
+    start: str | date | None = None,
+    end: str | date | None = None,
+    seed: int = 0,
+    out: File | None = None,
+    config: Config | None = None,
+) -> Replay:
+    """Trades from `start` up to but without `end`. Without a model, a learner first trains on the earlier bars."""
+    config = choose(config or settings(), _name(strategy), None if model is None else Path(model))
+    markets = [_remarked(to_market(frame, config)) for frame in (bars if isinstance(bars, list | tuple) else [bars])]
+    run, cards, notes = backtest(config, markets, _seconds(start), _seconds(end), seed)
+    for market in markets:
+        if not market.synthetic:
+            trials.record(config, market, seed)
+    others = baselines(config, markets, run)
+    if out is not None:
+        write_results(Path(out), config, markets, run, baselines=others, cards=cards, warnings=notes)
+    return _tables(run, others, [*(card.note for card in cards if card.note), *notes])
+
+
+def validate(
+    bars: pd.DataFrame,
+    strategy: File | None = None,
+    *,
+    seed: int = 0,
+    out: File | None = None,
+    scheduler: str | None = None,
+    config: Config | None = None,
+) -> Validation:
+    """Walks forward through these bars, and tests the result against luck."""
+    config = choose(config or settings(), _name(strategy))
+    market = _remarked(to_market(bars, config))
+    found = validation.validate(config, market, seed, scheduler=scheduler)
+    if out is not None:
+        extras = {"baselines": found.baselines, "cards": found.cards, "warnings": found.cautions, "finding": found}
+        write_results(Path(out), config, [market], found.run, **extras)  # type: ignore[arg-type]
+    walk = _tables(found.run, found.baselines, found.cautions)
+    return Validation(found.verdict, found.conclusion, pd.DataFrame(found.checks), found.folds, found.seeds, walk)
+
+
+def _tables(run: Run, others: Mapping[str, Run], notes: list[str]) -> Replay:
+    runs = {"strategy": run, **others}
+    summary = pd.DataFrame(map(summarise, runs.values()), list(runs))
+    return Replay(summary, run.trades, run.decisions, run.equity, run.halts, notes)
+
+
+def _remarked(market: Market) -> Market:
+    for note in market.notes:
+        warnings.warn(f"{market.source}: {note}", stacklevel=3)
+    return market
+
+
+def _name(strategy: File | None) -> str | None:
+    return None if strategy is None else fspath(strategy)
+
+
+def _seconds(when: str | date | None) -> int | None:
+    return None if when is None else seconds(str(when))

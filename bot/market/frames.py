@@ -1,0 +1,35 @@
+"""Markets as DataFrames, and back."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from bot.config import Config
+from bot.config.market import SERVER
+from bot.market.catalogue import plausible, terms_for
+from bot.market.history import in_points, read_history, tradable
+from bot.market.history.tables import frame_sheet
+from bot.market.market import Market
+from kernels.errors import UserError
+
+
+def to_frame(market: Market, file: Path | None = None) -> pd.DataFrame:
+    """Its `attrs`, which slices inherit, remember the symbol and the file that the broker's terms may lie beside."""
+    frame = pd.DataFrame(market.bars).astype({"time": "datetime64[s]"}).set_index("time")
+    origin = {"source": market.source, "synthetic": market.synthetic, "file": file and str(file.resolve())}
+    frame.attrs = {"symbol": market.symbol, "origin": origin}
+    return frame
+
+
+def to_market(frame: pd.DataFrame, config: Config) -> Market:
+    """Any table of bars is checked as a file would be. One from `to_frame` is not converted a second time."""
+    if not isinstance(frame, pd.DataFrame):
+        raise UserError(f"Bars must be a DataFrame, as from load_bars(), not a {type(frame).__name__}.")
+    symbol, origin = frame.attrs.get("symbol", config.market.symbols[0]), frame.attrs.get("origin")
+    settings = config.market.model_copy(update={"timezone": SERVER}) if origin else config.market
+    history = read_history(frame_sheet(frame), settings, symbol, plausible(symbol))
+    if not origin:
+        terms = terms_for(symbol, config)
+        return tradable(in_points(history, terms), terms, "DataFrame")
+    terms = terms_for(symbol, config, origin["file"] and Path(origin["file"]))
+    return tradable(history, terms, origin["source"])._replace(synthetic=origin["synthetic"], notes=())

@@ -1,0 +1,90 @@
+import pandas as pd
+import pytest
+
+from bot.market.demo import noise, plant
+from tests.cli.running import run
+
+BARS = plant(noise, 5, 1500).bars
+
+
+@pytest.fixture
+def replay(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    pd.DataFrame(BARS).to_csv("EURUSD.csv")
+
+    def replayed(source, *words, strategy="mine.py"):
+        (tmp_path / "mine.py").write_text(source)
+        return run("replay", "--data", "EURUSD.csv", "--strategy", strategy, "--json", *words)
+
+    return replayed
+
+
+CROSSOVER = """
+WARMUP = 30
+def decide(bars, situation):
+    close = bars["close"]
+    return 1 if close[-10:].mean() > close[-30:].mean() else -1
+"""
+
+
+def test_it_trades_like_the_built_in_strategy_of_the_same_rule(replay):
+    own, built_in = replay(CROSSOVER).json, replay("", strategy="crossover").json
+    assert own["trades"] == built_in["trades"] > 30
+    assert own["net_profit"] == built_in["net_profit"]
+
+
+def test_it_can_neither_see_later_bars_nor_change_any(replay):
+    spy = """
+import numpy as np
+def spy(bars, situation):
+    owner = bars
+    while isinstance(owner.base, np.ndarray):
+        owner = owner.base
+    assert owner["time"].max() < situation.time
+    answer = decide(bars, situation)
+    bars["close"] = bars["open"] = 9
+    print("seen")
+    return answer
+"""
+    assert replay(CROSSOVER + spy, strategy="mine.py:spy").json["net_profit"] == replay(CROSSOVER).json["net_profit"]
+
+
+def test_the_guards_hold_whatever_it_wants(replay):
+    replay("def decide(bars, situation): return 500 * (-1) ** (situation.time // 3600), 'all in'", "--out", "out")
+    decisions, trades = pd.read_csv("out/decisions.csv", parse_dates=["time"]), pd.read_csv("out/trades.csv")
+    assert decisions["position"].abs().max() == 0.05
+    assert not pd.to_datetime(trades["entry_time"]).dt.hour.isin([0, 1]).any()
+    assert (trades["stop"] > 0).all()
+    assert decisions["reason"].str.startswith("all in").sum() > 1000
+
+
+def test_it_may_import_a_file_beside_it(replay, tmp_path):
+    (tmp_path / "lib").mkdir()
+    (tmp_path / "lib/my_rules.py").write_text(CROSSOVER)
+    (tmp_path / "lib/main.py").write_text("from my_rules import WARMUP, decide")
+    assert replay("", strategy="lib/main.py").json["trades"] > 30
+
+
+@pytest.mark.parametrize("answer", ["None", "0.5", "float('nan')", "'long'", "bars['close']", "(1, 2)", "10**400"])
+def test_a_bad_answer_is_named(replay, answer):
+    assert "must return a whole number" in replay(f"def decide(bars, situation): return {answer}").refusal
+
+
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [
+        ("\ndef decide(bars, situation):\n    return 1 / 0", "mine.py, line 3, failed at 2017-01-02T01:00:00: Zero"),
+        ("def decide(:", "SyntaxError"),
+        ("raise SystemExit", "line 1"),
+        ("def act(bars, situation): return 1", "no function decide"),
+        ("WARMUP = 5000\ndef decide(bars, situation): return 1", "WARMUP must be"),
+    ],
+)
+def test_a_broken_file_is_one_line(replay, source, cause):
+    assert cause in replay(source).refusal
+
+
+def test_a_misspelt_strategy_gets_a_suggestion(replay):
+    assert "Did you mean crossover?" in replay("", strategy="crosover").refusal
+    assert "No such file" in replay("", strategy="other.py").refusal
