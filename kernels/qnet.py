@@ -50,7 +50,9 @@ class QNet:
         """Only its weights' places: ensemble.cl has its own steps."""
         first = Matrix(0, (embedded + 1, hidden), (1, in_pitch), 0.0, (embedded + 1) ** -0.5)
         self.member.claim("first", first, hidden * in_pitch, 0)
-        second = Matrix(self.member.genes, (actions * (hidden + 1), embedded), (out_pitch, 1), 0.0, (hidden + 1) ** -0.5)
+        second = Matrix(
+            self.member.genes, (actions * (hidden + 1), embedded), (out_pitch, 1), 0.0, (hidden + 1) ** -0.5
+        )
         self.member.claim("second", second, actions * (hidden + 1) * out_pitch, 0)
         # Parts of the Q-network about as large as a member's work keep the cores evenly busy.
         self.parts = int(np.clip(round(net.multiplies / self.member.genes), 1, 2 * cores))
@@ -58,7 +60,9 @@ class QNet:
         self.used = 2 * design.inputs + 2 + actions * (2 + actions)
         """The floats of a transition, without those that fill it up to whole vectors."""
         self.transition = net.pitch(self.used)
-        self.brain = self._places(planes=4 * net.genes, members=design.members * 3 * self.member.genes, gauges=2 + design.members)
+        self.brain = self._places(
+            planes=4 * net.genes, members=design.members * 3 * self.member.genes, gauges=2 + design.members
+        )
         desk = self._places(
             tapes=4 * net.rows * lanes, doubts=actions * lanes, losses=lanes, drawn=samples, own=lanes,
             copies=lanes * self.transition + lanes, room=(hidden + 1 + design.members * actions * out_pitch) * lanes,
@@ -68,7 +72,9 @@ class QNet:
             starts=actions + 1,
         )  # fmt: skip
         room = samples * (2 * hidden + 3 + out_pitch) + embedded * lanes
-        self.work = self._places(desks=self.tiles * desk, notes=net.notes * lanes, lesson=lesson, rooms=self.taught * room)
+        self.work = self._places(
+            desks=self.tiles * desk, notes=net.notes * lanes, lesson=lesson, rooms=self.taught * room
+        )
         if max(self.brain, self.work) > 4 * MOST_FLOATS:
             raise UserError(f"The agent is too large: it needs {4 * (self.brain + self.work) / 2**30:,.1f} GB.")
 
@@ -92,7 +98,9 @@ class QNet:
         body = [layer for layer in design.layers if not isinstance(layer, Quantiles)]
         head = design.layers[len(body) :]
         if len(head) > 1 or list(design.layers[: len(body)]) != body:
-            number = next(n for n, layer in enumerate(design.layers, design.first_layer) if isinstance(layer, Quantiles))
+            number = next(
+                n for n, layer in enumerate(design.layers, design.first_layer) if isinstance(layer, Quantiles)
+            )
             raise UserError(f"Layer {number} (fqf) does not fit: it must be the last.")
         spans = stack(net, body, design.first_layer)
         place = len(body) if design.embedding is None else design.embedding - design.first_layer + 1

@@ -55,6 +55,8 @@ class Chooser:
         last = stack(self.net, layers, first_layer)[-1]
         self._outputs = self.net.affine("output", last, 3, output)
         self.code = device.upload(code)
+        self.calibrates = any("calibrate" in step.phases for step in self.net.steps)
+        """Whether scoring also sets a member's running statistics."""
 
     def build(self, spectral: Spectral | None = None) -> tuple[cl.Program, int]:
         """The kernels, and the vectors of scratch that a scoring team needs besides its levels."""
@@ -68,9 +70,8 @@ class Chooser:
             "scratch": scratch,
             "forward": calls(net.steps, forward="tape, weights"),
         }
-        if measured := [place for place, step in enumerate(net.steps) if "calibrate" in step.phases]:
-            steps = net.steps[: measured[-1] + 1]
-            constants["calibrate"] = calls(steps, calibrate="tape, weights, share", forward="tape, weights")
+        if self.calibrates:
+            constants["calibrate"] = calls(net.steps, calibrate="tape, weights, share", forward="tape, weights")
         if spectral:
             constants |= spectral.constants(net) | {"forward_rest": calls(net.steps[1:], forward="tape, weights")}
         return self.device.build([*net.files(), *(["spectral"] if spectral else []), "score"], constants), scratch
@@ -94,7 +95,9 @@ class Chooser:
 class Course:
     """A series and its payoffs, kept on the device for scoring one generation after another."""
 
-    def __init__(self, chooser: Chooser, series: Series, payoffs: Payoffs, members: int, calibrates: bool = True) -> None:
+    def __init__(
+        self, chooser: Chooser, series: Series, payoffs: Payoffs, members: int, calibrates: bool = True
+    ) -> None:
         """A course that `calibrates` sets each member's running statistics from its samples."""
         device = self._device = chooser.device
         lanes, steps = device.tuning.lanes, len(series.keys)

@@ -1,0 +1,83 @@
+"""`train`."""
+
+import time
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bot import training
+from bot.cli import options
+from bot.market.bars import iso
+from bot.training.priority import give_way
+from kernels.errors import UserError
+
+
+def command(
+    data: options.Data = None,
+    strategy: options.StrategyName = None,
+    until: options.To = None,
+    seed: options.Seed = 0,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="The model. Default: a file in models/.")] = None,
+    export: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also save a population's champion by itself.")
+    ] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Score a population on this Dask cluster.")
+    ] = None,
+    config_file: options.ConfigFile = None,
+    overrides: options.Overrides = None,
+    as_json: options.Json = False,
+) -> None:
+    """Train a learner on the bars before --to, and save its model.
+
+    After an interruption, the same command resumes and ends with the same model.
+    """
+    config, end = options.configure(config_file, overrides, strategy), options.date(until)
+    market = options.market(data, config, seed)
+    if end is not None:
+        if end <= market.bars["time"][0]:
+            raise UserError(f"--to {until} leaves no bars: {market.source} starts at {iso(market.bars['time'][0])}.")
+        market = market._replace(bars=market.bars[: market.bars["time"].searchsorted(end)])
+    job = training.Job(config, market, seed)
+    if (export or scheduler) and job.strategy != "genetic":
+        raise UserError(f"{'--export' if export else '--scheduler'} is for --strategy genetic.")
+    job.out = out or Path("models", f"{market.symbol}-{config.market.timeframe}-{job.strategy}-{job.run}.safetensors")
+    for path in filter(None, (job.out, export)):
+        _check_target(path)
+    if market.synthetic:
+        options.say("This is the demo market. It is synthetic: the model is of no use on real prices.")
+    if job.checkpoint and job.checkpoint.exists():
+        options.say("Resuming the interrupted run.")
+
+    give_way()
+    began = time.monotonic()
+    with options.progress("Training") as job.progress:
+        if scheduler:
+            from bot.research.cluster import scoring
+
+            with scoring(scheduler, job) as scorer:
+                learner = training.train(job, scorer)
+        else:
+            learner = training.train(job)
+    if export:
+        learner.save(export)
+    card, seconds = learner.card, time.monotonic() - began
+    if as_json:
+        facts = {"strategy": card.strategy, "symbol": card.symbol, "bars": len(market.bars), "last": iso(card.last_bar)}
+        options.print_json({"model": job.out, "device": card.device, "seconds": seconds, "note": card.note} | facts)
+    else:
+        what = f"{card.strategy} on {len(market.bars):,} bars of {card.symbol} up to {iso(card.last_bar)}"
+        options.console().print(f"Trained {what} in {seconds:.0f} s on {card.device}.\n{card.note}\nModel: {job.out}")
+
+
+def _check_target(path: Path) -> None:
+    """Before the training rather than after it. A model may replace another model, and nothing else."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if path.exists() and path.stat().st_size and path.suffix != ".safetensors":
+        from strategies.models import read_card
+
+        try:
+            read_card(path)
+        except UserError:
+            raise UserError(f"{path} exists and is not a model, so it is left alone. Name another file.") from None

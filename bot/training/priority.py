@@ -1,0 +1,14 @@
+"""Leaves the processor to the terminal whenever it wants it."""
+
+import sys
+
+import psutil
+
+
+def give_way() -> None:
+    """Lowers this process's priority for good. On Linux only later threads inherit it, so call it before OpenCL."""
+    process = psutil.Process()
+    if sys.platform == "win32":
+        process.nice(psutil.BELOW_NORMAL_PRIORITY_CLASS)
+    else:
+        process.nice(max(process.nice(), 5))

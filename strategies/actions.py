@@ -1,0 +1,27 @@
+"""What an agent's actions mean for a position."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from kernels.qnet import FORBIDDEN
+
+
+class Actions(NamedTuple):
+    names: tuple[str, ...]
+    flat: int
+    """The action that closes everything."""
+    wanted: Callable[[int, int], int]
+    """The units to hold, from the action and the units held."""
+
+    def tolls(self, held: int, cost: float, may_trade: bool) -> list[float]:
+        """Each action's price, at this cost for each unit traded."""
+        price = cost if may_trade else FORBIDDEN
+        return [price * min(abs(self.wanted(action, held) - held), 2) for action in range(len(self.names))]
+
+
+ACTIONS = {
+    "sides": Actions(("short", "flat", "long"), 1, lambda action, held: action - 1),
+    "stacking": Actions(
+        ("buy", "sell", "close", "wait"), 2, lambda action, held: (held + 1, held - 1, 0, held)[action]
+    ),
+}
