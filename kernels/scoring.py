@@ -104,10 +104,12 @@ class Course:
         spectral = Spectral.plan(chooser.net, chooser.window, lanes, steps)
 
         # A step that is not free adds its payoff to the free one before it, and so leaves the tables.
+        # Those before the first free one are at level 0, like the last slot.
         free = np.flatnonzero(payoffs.free)
         counted = len(free) + 1
         tables = np.zeros((5, whole(counted, lanes) * lanes), np.float32)
         tables[:3, : len(free)] = np.add.reduceat(payoffs.levels, free, axis=1)
+        tables[1, len(free)] = payoffs.levels[1, : np.r_[free, steps][0]].sum()
         tables[3:, :counted] = np.stack([payoffs.rise, payoffs.fall])[:, np.r_[free, steps]]
         slots = np.where(payoffs.free, payoffs.free.cumsum() - 1, -1).astype(np.int32)
 

@@ -52,9 +52,11 @@ class Spectral(NamedTuple):
 
     def constants(self, net: Net) -> dict[str, object]:
         turns = np.exp(2j * np.pi * np.arange(self.points) / self.points).round(12)
+        stages = self.points.bit_length() - 1
         return {
             "points": self.points,
-            "stages": self.points.bit_length() - 1,
+            "stages": stages,
+            "reversed": ", ".join(str(int(f"{k:0{stages}b}"[::-1], 2)) for k in range(self.points)),
             "turns": ", ".join(f"(float2)({turn.real:.9e}f, {turn.imag:.9e}f)" for turn in turns),
             "filters": self.filters,
             "first_outputs": net.steps[0].fields["y"],

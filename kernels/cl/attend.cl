@@ -30,12 +30,13 @@ INLINE void attend_forward(Attend op, global vec *tape, global const float *weig
             top = MOST(top, scores[token]);
         }
         for (int token = 0; token < visible; token++) {
-            mask ahead = 0;  // true is -1; of equal scores the earlier is ahead
+            vec own = scores[token], ahead = 0.0f;  // of equal scores, the earlier is ahead
             if (op.keep < 1000000) {
-                for (int other = 0; other < token; other++) ahead -= scores[other] >= scores[token];
-                for (int other = token + 1; other < visible; other++) ahead -= scores[other] > scores[token];
+                for (int other = 0; other < token; other++) ahead = scores[other] >= own ? ahead + 1.0f : ahead;
+                for (int other = token + 1; other < visible; other++)
+                    ahead = scores[other] > own ? ahead + 1.0f : ahead;
             }
-            sum += odds[token] = ahead < kept ? quick_exp(scores[token] - top) : (vec)0.0f;
+            sum += odds[token] = ahead < (float)kept ? quick_exp(own - top) : (vec)0.0f;
         }
         vec share = 1.0f / sum;
         for (int i = 0; i < op.key; i++) {

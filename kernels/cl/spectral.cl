@@ -8,8 +8,8 @@
 //   spectra  [chunks][BINS][2 * WIDTH][4] vectors: what the real, then the imaginary weights of each input multiply,
 //            for the real and imaginary results at f and at -f
 //   room     taps [WINDOW][WIDTH][FILTER_PITCH], response [BINS][2][WIDTH][FILTER_PITCH], biases [FILTER_PITCH],
+//            the cosines and sines [BINS][2][WINDOW] that turn taps into their response, and
 //            results [FILTERS][POINTS][2] vectors, each filter's followed by one to spare the cache's sets
-//   dft      [BINS][2][WINDOW]: the cosines and sines that turn taps into their response, over POINTS
 
 #define BINS (POINTS / 2 + 1)
 #define FILTER_PITCH (WHOLE(FILTERS, LANES) * LANES)
@@ -20,8 +20,8 @@
 #define RESULTS(room, filter) \
     ((global vec *)DFT(room) + WHOLE(BINS * 2 * WINDOW, LANES) + (filter) * (2 * POINTS + 1))
 
-// exp(2 pi i k / POINTS)
-constant float2 turns[POINTS] = {TURNS};
+constant float2 turns[POINTS] = {TURNS};  // exp(2 pi i k / POINTS)
+constant int reversed[POINTS] = {REVERSED};  // k with its bits in the opposite order
 
 INLINE void spectral_prepare(global vec *room, global const float *weights, global const float *code) {
     transpose(TAPS(room), FILTER_PITCH, weights, INPUTS + 1, FILTERS, INPUTS);
@@ -39,12 +39,6 @@ INLINE void spectral_prepare(global vec *room, global const float *weights, glob
     SYNC;
     SHARE(filter, FILTERS) BIASES(room)[filter] += weights[filter * (INPUTS + 1) + INPUTS];
     SYNC;
-}
-
-INLINE int reversed(int bin) {
-    int result = 0;
-    UNROLL for (int bit = 0; bit < STAGES; bit++) result |= (bin >> bit & 1) << (STAGES - 1 - bit);
-    return result;
 }
 
 // `count` stages of an inverse FFT, up to three, which follow the first `done`, on 2^count points at a time.
@@ -70,7 +64,7 @@ INLINE void butterflies(global vec *signal, int done, int count) {
 
 INLINE void spectral_convolve(global vec *room, global const float *spectra, int chunk) {
     for (int bin = 0; bin < BINS; bin++) {
-        int places[2] = {2 * reversed(bin), 2 * reversed((POINTS - bin) % POINTS)};
+        int places[2] = {2 * reversed[bin], 2 * reversed[(POINTS - bin) % POINTS]};
         Product p = {FILTERS, 4, 2 * WIDTH, RESPONSE(room) + bin * 2 * WIDTH * FILTER_PITCH, 1, FILTER_PITCH,
                      spectra + (chunk * (size_t)BINS + bin) * 8 * WIDTH * LANES, 4 * LANES, fitting(FILTERS, 4)};
         FOR_PRODUCT(p, if (column < 2 || places[0] != places[1]) RESULTS(room, row)[places[column / 2] + column % 2] = sum);
