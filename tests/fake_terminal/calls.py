@@ -40,6 +40,7 @@ class Calls:
     filling_mode, execution = 1, 2  # fill or kill only; market execution
     history_ready = None  # only this many of the latest bars are loaded
     history_lag = 0  # the latest bars that are not loaded
+    tick_delay = 0  # seconds by which ticks are later than the simulator's prices
 
     def __init__(self, markets, settings, start):
         self.broker = SimulatedBroker(markets, settings, start)
@@ -128,7 +129,7 @@ class Calls:
 
     def symbol_info_tick(self, name):
         quote = self._quote(name)
-        return {"time": quote.time, "bid": quote.bid, "ask": quote.ask}
+        return {"time": quote.time + self.tick_delay, "bid": quote.bid, "ask": quote.ask}
 
     def _chart(self, name, timeframe, count):
         """All loaded bars, and the unfinished one as far as it has got."""

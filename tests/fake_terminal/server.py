@@ -6,6 +6,7 @@ import socketserver
 import threading
 from collections import Counter, defaultdict, deque
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -86,6 +87,16 @@ class FakeTerminal(Calls):
         """
         with self.lock:
             self._faults[call].extend([Fault(answer, filled or late > 0 or share < 1, share, late, listed)] * times)
+
+    def change_terms(self, symbol, **terms):
+        with self.lock:
+            feed = self.broker.feeds[symbol]
+            feed.terms = replace(feed.terms, **terms)
+
+    def pending(self):
+        """Whether a fault has yet to be met, or a late order to be filled."""
+        with self.lock:
+            return bool(self._late or any(self._faults.values()))
 
     def clear_faults(self):
         with self.lock:
