@@ -35,7 +35,8 @@ poll_seconds = 0.05
 class Trial:
     def __init__(self, terminal, folder):
         self.terminal = terminal
-        self.where = {"cwd": folder, "env": os.environ | terminal.environment(), "stdin": subprocess.DEVNULL}
+        environment = os.environ | terminal.environment() | {"XDG_STATE_HOME": folder}
+        self.where = {"cwd": folder, "env": environment, "stdin": subprocess.DEVNULL}
 
     def run(self, *words):
         began = time.monotonic()

@@ -2,7 +2,6 @@
 
 import json
 import os
-import signal
 import subprocess
 import sys
 from collections.abc import Sequence
@@ -10,6 +9,8 @@ from contextlib import suppress
 from queue import Empty, SimpleQueue
 from threading import Thread
 from typing import IO, Any
+
+import psutil
 
 from bot.brokers import host
 from bot.brokers.port import Unavailable
@@ -54,6 +55,7 @@ class Bridge:
         except OSError as error:
             raise NoPackage(f"{command[0]} cannot be started ({error.strerror})") from None
         self.open = True
+        self._family: list[psutil.Process] = []
         self._listener = Thread(target=self._listen, args=[self._process.stderr], daemon=True)
         self._listener.start()
         Thread(target=self._read, args=[self._process.stdout], daemon=True).start()
@@ -62,6 +64,9 @@ class Bridge:
         except Failed as error:
             self.close()
             raise NoPackage(str(error)) from None
+        # Listed now, before the package can start a terminal, which must stay.
+        with suppress(psutil.Error):
+            self._family = psutil.Process(self._process.pid).children(recursive=True)
 
     def call(self, name: str, *arguments: Any, **keywords: Any) -> Any:
         """The function's result, with structures as dictionaries."""
@@ -80,11 +85,10 @@ class Bridge:
             self._process.stdin.close()
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(3)
-        with suppress(OSError):
-            if sys.platform == "win32":
-                self._process.kill()
-            else:
-                os.killpg(self._process.pid, signal.SIGKILL)
+        for member in self._family:
+            with suppress(psutil.Error):
+                member.kill()
+        self._process.kill()
         self._process.wait()
 
     def _receive(self, name: str, timeout: float) -> Any:

@@ -15,7 +15,7 @@ import threading
 from contextlib import suppress
 from typing import Any
 
-PASSWORD = "MT5_PASSWORD"
+PASSWORD, WORKER = "MT5_PASSWORD", "MT5_HOST_WORKER"
 CALLS = {
     "initialize",
     "terminal_info",
@@ -86,7 +86,8 @@ def work() -> None:
 
 
 def supervise() -> None:
-    command = [sys.executable, __file__, "worker"]
+    os.environ[WORKER] = "1"
+    command = [sys.executable, *getattr(sys, "orig_argv", ["", __file__])[1:]]  # with the same options, from 3.10 on
     worker: Any = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=sys.stdout, stderr=sys.stderr, bufsize=0)
 
     def relay() -> None:
@@ -100,4 +101,4 @@ def supervise() -> None:
 
 
 if __name__ == "__main__":
-    work() if sys.argv[1:] == ["worker"] else supervise()
+    work() if os.environ.pop(WORKER, "") else supervise()

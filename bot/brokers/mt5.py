@@ -148,9 +148,12 @@ class Mt5Broker:
 
     def _renamed(self, rows: list[Info]) -> list[Info]:
         """With our name for each symbol in place of the broker's."""
-        for symbol in self._config.market.symbols if rows else ():
-            with suppress(UserError):
-                self.chart(symbol)
+        names = {row["symbol"] for row in rows}
+        for symbol in self._config.market.symbols:
+            # Only where it matters, so that one symbol's trouble hides no other's positions.
+            if any(name != symbol and symbol.upper() in name.upper() for name in names):
+                with suppress(UserError):
+                    self.chart(symbol)
         ours = {chart.name: symbol for symbol, chart in self._charts.items()}
         return [row | {"symbol": ours.get(row["symbol"], row["symbol"])} for row in rows]
 

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from bot.brokers.bridge import Failed
 from bot.brokers.port import Quote, Unavailable
 from bot.brokers.terminal import Info, Terminal
 from bot.market.bars import BAR, TIMEFRAMES
@@ -44,23 +43,21 @@ class Chart:
         self._whole = False
 
     def tick(self) -> Info:
-        try:
-            tick = self._terminal.call("symbol_info_tick", self.name)
-            if tick["bid"] > 0 and tick["ask"] > 0:
-                return tick
-        except Failed as error:
-            if not error.answered:
-                raise
+        tick = self._terminal.call_or(None, "symbol_info_tick", self.name)
+        if tick and tick["bid"] > 0 and tick["ask"] > 0:
+            return tick
         self._terminal.call("symbol_select", self.name, True)  # it may have been taken out of Market Watch
         raise Unavailable(f"{self.name} has no price yet")
 
     def quote(self) -> Quote:
+        """The tick says which bar is unfinished, so that a position can be closed even while the bars lag."""
         tick = self.tick()
-        opened, opening = self._latest(1, tick).item(-1)[:2]
-        if tick["time"] < opened:
-            tick = self.tick()
-        if not opened <= tick["time"] < opened + self.seconds:
-            raise Unavailable(f"the price of {self.name} does not match its bars yet")
+        latest = _bars(self._terminal.call_or([], "copy_rates_from_pos", self.name, self._timeframe, 0, 1))
+        opened, opening = latest.item(-1)[:2] if len(latest) else (0, 0.0)
+        if tick["time"] < opened and (tick := self.tick())["time"] < opened:
+            raise Unavailable(f"the price of {self.name} lags behind its bars")
+        if tick["time"] >= opened + self.seconds:
+            opened, opening = tick["time"] - tick["time"] % self.seconds, tick["bid"]
         self._terminal.check()
         return Quote(tick["time"], tick["bid"], tick["ask"], opened, opening)
 
@@ -80,25 +77,15 @@ class Chart:
         # Asking for as many bars as the terminal's limit gets none at all.
         self._limit = max(self._terminal.check()[0]["maxbars"] - 1, 1)
         page = min(self._limit, PAGE)
-        pages = [self._latest(min(count, page), self.tick())]
-        while len(pages[0]) == page and (missing := count - sum(map(len, pages))):
-            pages.insert(0, self._before(int(pages[0]["time"][0]), min(missing, page)))
-        return np.concatenate(pages) if len(pages) > 1 else pages[0]
-
-    def _latest(self, count: int, tick: Info) -> Bars:
-        bars = _bars(self._terminal.call("copy_rates_from_pos", self.name, self._timeframe, 0, count))
-        if not len(bars) or tick["time"] >= bars["time"][-1] + self.seconds:
+        tick = self.tick()
+        pages = [_bars(self._terminal.call("copy_rates_from_pos", self.name, self._timeframe, 0, min(count, page)))]
+        if not len(pages[0]) or tick["time"] >= pages[0]["time"][-1] + self.seconds:
             raise Unavailable(f"the history of {self.name} lags behind its price")
-        return bars
-
-    def _before(self, time: int, count: int) -> Bars:
-        try:
-            bars = _bars(self._terminal.call("copy_rates_from", self.name, self._timeframe, time - 1, count))
-        except Failed as error:
-            if not error.answered:
-                raise
-            return np.empty(0, BAR)  # the terminal keeps nothing older
-        return bars[bars["time"] < time]
+        while len(pages[0]) == page and (missing := count - sum(map(len, pages))):
+            before, most = int(pages[0]["time"][0]), min(missing, page)
+            older = _bars(self._terminal.call_or([], "copy_rates_from", self.name, self._timeframe, before - 1, most))
+            pages.insert(0, older[older["time"] < before])
+        return np.concatenate(pages) if len(pages) > 1 else pages[0]
 
 
 def _bars(array: Info | list) -> Bars:

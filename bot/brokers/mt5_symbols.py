@@ -15,12 +15,7 @@ _FOREX, _PRICED_BY_CONTRACT = (0, 5), (0, 2, 3, 4, 5)
 
 def find(terminal: Terminal, symbol: str) -> str:
     """The broker's name for a symbol, which may carry a suffix such as `m` or `.pro`. Adds it to Market Watch."""
-    try:
-        exact = [terminal.call("symbol_info", symbol)]
-    except Failed as error:
-        if not error.answered:
-            raise
-        exact = []
+    exact = [info] if (info := terminal.call_or(None, "symbol_info", symbol)) else []
     similar = exact
     if not (exact and exact[0]["trade_mode"]):
         similar = terminal.call("symbols_get", group=f"*{symbol}*")
@@ -34,7 +29,7 @@ def find(terminal: Terminal, symbol: str) -> str:
         names = ", ".join(info["name"] for info in (found or similar)[:10])
         fix = f"one of {names}" if names else "the name that the terminal's Market Watch shows"
         raise Mistake(f"The broker has {'several' if found else 'no'} {symbol}", f"set market.symbols to {fix}")
-    terminal.call("symbol_select", found[0]["name"], True)
+    terminal.call_or(False, "symbol_select", found[0]["name"], True)
     return found[0]["name"]
 
 

@@ -1,5 +1,6 @@
 """The link to a MetaTrader 5 terminal: made on demand, made again when lost, and held to one account."""
 
+import math
 import sys
 from threading import RLock
 from typing import Any
@@ -66,6 +67,15 @@ class Terminal:
                 self._link()
             return self.call_linked(name, *arguments, **keywords)
 
+    def call_or(self, otherwise: Any, name: str, *arguments: Any) -> Any:
+        """Where the terminal's "no" is an answer. A broken link still raises."""
+        try:
+            return self.call(name, *arguments)
+        except Failed as error:
+            if error.answered:
+                return otherwise
+            raise
+
     def call_linked(self, name: str, *arguments: Any, **keywords: Any) -> Any:
         """Never reconnects, since a new link could lead to another account than the one just checked."""
         assert self._bridge
@@ -86,7 +96,7 @@ class Terminal:
             raise Outage("The terminal has no connection to the broker", "check the network, and its login")
         account = self.call("account_info")
         login = account["login"]
-        if not login or not (account["balance"] or account["equity"]):
+        if not login or not 0 < abs(account["equity"]) < math.inf:
             raise Outage("The terminal shows no account, or one without money", "log in to a funded account")
         if self._account not in (None, (login, account["server"])) or self.settings.login not in (None, login):
             ours = self._account[0] if self._account else self.settings.login

@@ -21,7 +21,7 @@ ORDER_FAULTS = {
     "fills but never answers": {"answer": "hang", "filled": True},
     "fills but the host dies": {"answer": "die", "filled": True},
     "times out unfilled": {"answer": 10012},
-    "is done but shows late": {"answer": 10009, "late": 8, "listed": False},
+    "is done but shows late": {"answer": 10009, "late": 4, "listed": False},
     "is placed and fills late": {"answer": 10008, "late": 8},
     "times out and shows late": {"answer": 10012, "late": 4, "listed": False},
     "is partly filled": {"answer": 10010, "share": 0.3},
@@ -39,7 +39,7 @@ def started(request, tmp_path_factory):
     market.bars["time"][1680:] -= HOUR
     with FakeTerminal([market], Simulator(hedging=request.param == "hedging"), market.bars["time"][FIRST]) as terminal:
         terminal.suffix, terminal.hidden, terminal.history_lag = ".pro", {"EURUSD"}, 3
-        with RunningBot(terminal, tmp_path_factory.mktemp("live")) as bot:
+        with RunningBot(terminal, tmp_path_factory.mktemp("live")).start() as bot:
             bot.until(lambda: terminal.calls["copy_rates_from_pos"] > 3)
             assert not terminal.requests
             with terminal.lock:
@@ -47,7 +47,7 @@ def started(request, tmp_path_factory):
             terminal.wait("copy_rates_from_pos", 3)
             assert not terminal.requests
             terminal.history_ready = None
-            bot.settle()
+            bot.in_position()
             assert len(bot.deals()) == 1
             yield bot
 
@@ -128,7 +128,7 @@ def test_a_late_first_tick_trades_unless_the_signal_is_stale_by_then(bot):
     with terminal.lock:
         terminal.advance()
         terminal.tick_delay = 0
-    bot.settle()
+    bot.in_position()
 
 
 def test_a_deposit_and_a_withdrawal_trip_no_limit(bot):
@@ -137,12 +137,12 @@ def test_a_deposit_and_a_withdrawal_trip_no_limit(bot):
             bot.terminal.deposit(amount)
             bot.terminal.advance()
         assert bot.turned_once()
-    assert "Halted" not in bot.log()
+    assert "Halted" not in bot.output
 
 
 @pytest.mark.parametrize("skew", [5 * DAY, -5 * DAY])
 def test_a_pc_clock_that_jumps(bot, skew):
-    (bot.folder / "skew" / str(skew)).touch()
+    (bot.skew / str(skew)).touch()
     bot.polls(1)
     bot.terminal.advance()
     assert bot.turned_once()
@@ -168,12 +168,12 @@ def test_a_weekend(bot, week):
     with terminal.lock:
         while terminal.broker.time < times[120 * week - FIRST - 1]:
             terminal.advance()
-    bot.settle()
+    bot.in_position()
     sent, held = len(terminal.requests), bot.held()
     while terminal.tick():
         pass
     bot.polls()
     assert len(terminal.requests) == sent
     terminal.advance()
-    bot.settle()
+    bot.in_position()
     assert len(terminal.requests) == sent + 2 * (held != bot.wanted())

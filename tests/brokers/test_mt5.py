@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from bot.brokers import mt5_history
 from bot.brokers.port import Order, Unavailable
 from kernels.errors import UserError
 from tests.brokers.markets import walk
@@ -74,12 +75,18 @@ def test_stale_or_shrunken_history_is_no_answer(terminal, connect):
     broker = connect()
     assert len(broker.bars("EURUSD", 150)) == 150
     terminal.history_lag = 1
-    for query in lambda: broker.quote("EURUSD"), lambda: broker.bars("EURUSD", 150):
-        with pytest.raises(Unavailable, match="lags"):
-            query()
+    with pytest.raises(Unavailable, match="lags"):
+        broker.bars("EURUSD", 150)
+    assert broker.quote("EURUSD") == terminal.broker.quote("EURUSD")  # or a loss limit could close nothing
     terminal.history_lag, terminal.history_ready = 0, 40
     with pytest.raises(Unavailable, match="loading"):
         broker.bars("EURUSD", 150)
+
+
+def test_trouble_with_one_symbol_hides_no_position_in_another(terminal, connect):
+    terminal.trade_by_hand("EURUSD", 0.1)
+    terminal.inject("symbols_get", "none")
+    assert len(connect('market.symbols=["US30", "EURUSD"]').positions()) == 1
 
 
 def test_waits_for_a_history_that_is_still_growing(terminal, connect):
@@ -94,6 +101,12 @@ def test_reads_as_many_bars_as_the_terminals_limit_lets_it(start_terminal, conne
     market = walk(400)
     start_terminal(market).maxbars = 50
     assert connect().bars("EURUSD", 1000).tolist() == market.bars[151:200].tolist()
+
+
+@pytest.mark.parametrize("count", [59, 150, 1000])
+def test_a_long_history_is_read_page_by_page(terminal, connect, monkeypatch, count):
+    monkeypatch.setattr(mt5_history, "PAGE", 30)
+    assert connect().bars("EURUSD", count).tolist() == terminal.broker.bars("EURUSD", count).tolist()
 
 
 def test_empty_lists_after_a_login_are_not_believed(terminal, connect):

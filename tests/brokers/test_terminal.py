@@ -41,6 +41,17 @@ def test_a_hung_host_does_not_outlive_a_killed_bot(terminal):
     assert all(map(gone, family))
 
 
+def test_a_hung_worker_is_ended_even_if_its_supervisor_was_killed(terminal, connect):
+    broker = connect("terminal.timeout_seconds=0.3")
+    broker.account()
+    [worker] = terminal.hosts
+    terminal.inject("terminal_info", "hang")
+    terminal.before = lambda call: psutil.Process(worker).parent().kill()
+    with pytest.raises(Unavailable):
+        broker.account()
+    assert gone(worker)
+
+
 def test_the_password_reaches_the_terminal_and_nothing_else(terminal, connect, monkeypatch):
     monkeypatch.setenv("MT5_PASSWORD", SECRET)
     terminal.password = SECRET
@@ -61,7 +72,7 @@ def test_a_refused_login_names_the_fix(terminal, connect):
         connect(f"terminal.login={terminal.login}").account()
 
 
-def test_a_python_that_is_missing_or_lacks_the_package_names_the_fix(connect):
+def test_a_python_that_is_missing_or_lacks_the_package_names_the_fix(terminal, connect):
     with pytest.raises(UserError, match=r"no-such-python cannot be started.*terminal\.python"):
         connect('terminal.python=["no-such-python"]').account()
     with pytest.raises(UserError, match="cannot import MetaTrader5"):
