@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -60,8 +61,9 @@ def measure(layout: str = LAYOUTS[0], count: int = BARS) -> Reading:
         start, peak = time.perf_counter(), 0
         with psutil.Popen([sys.executable, "-m", "bot", "inspect", path, "--json"], stdout=subprocess.PIPE) as command:
             while command.poll() is None:
-                peak = max(peak, command.memory_info().rss)
-                time.sleep(0.005)
+                with suppress(psutil.NoSuchProcess):  # on Windows, a child of the environment's launcher does the work
+                    peak = max(peak, sum(each.memory_info().rss for each in (command, *command.children())))
+                time.sleep(0.02)
             seconds, read = time.perf_counter() - start, json.load(command.stdout)
     if read["rows"] != count or read["bars"] != -(-count // 60):
         raise RuntimeError(f"misread: {read}")

@@ -1,7 +1,7 @@
 """The commands for notebooks, with DataFrames in and out. Each does just what the command of its name does."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from datetime import date
 from os import PathLike, fspath
 from pathlib import Path
@@ -103,7 +103,7 @@ def train(
 
 
 def replay(
-    bars: pd.DataFrame | Sequence[pd.DataFrame],
+    bars: pd.DataFrame | list[pd.DataFrame],
     strategy: File | None = None,
     *,
     model: File | None = None,
@@ -115,7 +115,7 @@ def replay(
 ) -> Replay:
     """Trades from `start` up to but without `end`. Without a model, a learner first trains on the earlier bars."""
     config = choose(config or settings(), _name(strategy), None if model is None else Path(model))
-    markets = [_remarked(to_market(frame, config)) for frame in (bars if isinstance(bars, list | tuple) else [bars])]
+    markets = [_remarked(to_market(frame, config)) for frame in (bars if isinstance(bars, list) else [bars])]
     run, cards, notes = backtest(config, markets, _seconds(start), _seconds(end), seed)
     for market in markets:
         if not market.synthetic:

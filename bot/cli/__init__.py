@@ -61,6 +61,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 130
     except UserError as error:
         return _refuse(str(error))
+    except MemoryError:
+        return _refuse("Out of memory: use fewer bars or a smaller net.")
     except OSError as error:
         if error.strerror is None:
             return _refuse(str(error))

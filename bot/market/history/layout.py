@@ -21,9 +21,8 @@ class Dialect(NamedTuple):
     quoted: bool
 
     def rows(self, lines: list[str]) -> Iterator[list[str]]:
-        quoting = csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE
         with suppress(csv.Error):  # a quote that is never closed
-            for row in csv.reader(lines, delimiter=self.separator, quoting=quoting):
+            for row in csv.reader(lines, delimiter=self.separator, quotechar='"' if self.quoted else None):
                 yield [cell.strip(PADDING) for cell in row]
 
     def cells(self, line: str) -> list[str]:

@@ -11,7 +11,7 @@ import pyarrow.csv
 import pyarrow.parquet
 
 from bot.market.history import headings
-from bot.market.history.layout import PADDING, find_layout
+from bot.market.history.layout import PADDING, Layout, find_layout
 from bot.market.history.sheet import MAX_ROWS, PRICES, Mask, Origin, Sheet, as_text
 from bot.text import read_text
 from kernels.errors import UserError
@@ -75,6 +75,21 @@ def _text(path: Path) -> Sheet:
     layout = find_layout(text, str(path), notes)
     content = text.encode()
     del text
+    table, skipped = _parse(content, layout, path)
+    _limit_rows(str(path), len(table))
+    lines = layout.start + 1 + np.arange(len(table) + len(skipped))
+    if b'"' in content and (swallowed := content.count(b"\n") - layout.start - len(lines)) > 0:
+        notes.append(f"Lines that lie inside a quoted cell, and so are no bars: {swallowed:,}.")
+    origin = Origin(str(path), np.delete(lines, np.array(skipped, int) - layout.start - 1), notes=notes)
+    columns = {role: table[str(index)] for role, index in layout.roles.items()}
+    del content, table
+    for role in columns:  # one at a time, to hold one copy of the text
+        columns[role] = pc.utf8_trim(columns[role], PADDING)
+    return _bars_only(Sheet(origin, columns, layout.headings))
+
+
+def _parse(content: bytes, layout: Layout, path: Path) -> tuple[pa.Table, list[int]]:
+    """The cells as text, in columns named by number, and the lines skipped as remarks."""
     skipped: list[int] = []
     ragged: list[pyarrow.csv.InvalidRow] = []
 
@@ -86,39 +101,25 @@ def _text(path: Path) -> Sheet:
         skipped.append(row.number)
         return "skip"
 
-    names = list(map(str, range(layout.width)))
+    names, quoted = list(map(str, range(layout.width))), layout.quoted and b'"' in content
     wanted = {names[index]: pa.string() for index in layout.roles.values()}
+    # Only a single thread can tell an odd line's number.
+    reading = pyarrow.csv.ReadOptions(use_threads=False, skip_rows=layout.start, column_names=names)
+    parsing = pyarrow.csv.ParseOptions(
+        delimiter=layout.separator,
+        quote_char=quoted and '"',
+        newlines_in_values=quoted,
+        ignore_empty_lines=False,
+        invalid_row_handler=on_odd_line,
+    )
+    converting = pyarrow.csv.ConvertOptions(column_types=wanted, include_columns=list(wanted))
     try:
-        table = pyarrow.csv.read_csv(
-            pa.BufferReader(content),
-            # Only a single thread can tell an odd line's number.
-            pyarrow.csv.ReadOptions(use_threads=False, skip_rows=layout.start, column_names=names, block_size=1 << 22),
-            pyarrow.csv.ParseOptions(
-                delimiter=layout.separator,
-                quote_char=layout.quoted and '"',
-                newlines_in_values=True,
-                ignore_empty_lines=False,
-                invalid_row_handler=on_odd_line,
-            ),
-            pyarrow.csv.ConvertOptions(column_types=wanted, include_columns=list(wanted)),
-        )
+        return pyarrow.csv.read_csv(pa.BufferReader(content), reading, parsing, converting), skipped
     except pa.ArrowInvalid as error:
-        for row in ragged:
-            cause = (
-                f"{row.actual_columns} cells, but the first bar has {layout.width}. Is the line cut short or joined?"
-            )
-            raise UserError(f"{path}, line {row.number}: {cause}") from None
-        raise UserError(f"{path} is not a table of bars: {str(error)[:200]}") from None
-    _limit_rows(str(path), len(table))
-    lines = layout.start + 1 + np.arange(len(table) + len(skipped))
-    if (swallowed := content.count(b"\n") - layout.start - len(lines)) > 0:
-        notes.append(f"Lines that lie inside a quoted cell, and so are no bars: {swallowed:,}.")
-    origin = Origin(str(path), np.delete(lines, np.array(skipped, int) - layout.start - 1), notes=notes)
-    columns = {role: table[names[index]] for role, index in layout.roles.items()}
-    del content, table
-    for role in columns:
-        columns[role] = pc.utf8_trim(columns[role], PADDING)
-    return _bars_only(Sheet(origin, columns, layout.headings))
+        if not ragged:
+            raise UserError(f"{path} is not a table of bars: {str(error)[:200]}") from None
+    cause = f"{ragged[0].actual_columns} cells, but the first bar has {layout.width}. Is it cut short, or two in one?"
+    raise UserError(f"{path}, line {ragged[0].number}: {cause}")
 
 
 def _bars_only(sheet: Sheet) -> Sheet:

@@ -71,6 +71,8 @@ def _to_utc(shown: Ints, clock: Clock, origin: Origin) -> Ints:
     # When the clocks go back, an hour is shown twice: first in summer time.
     summer = np.r_[True, shown[1:] > np.maximum.accumulate(shown)[:-1]]
     local = pd.DatetimeIndex((shown - clock.shift).astype("datetime64[s]"))
-    utc = local.tz_localize(clock.zone, ambiguous=summer, nonexistent="NaT").tz_convert(None)
-    origin.refuse(utc.isna(), lambda row: f"clocks in {clock.zone} skip {iso(shown[row])}. Is market.timezone right?")
-    return utc.to_numpy("datetime64[s]").astype(np.int64)
+    utc = local.tz_localize(clock.zone, ambiguous=summer, nonexistent="NaT").tz_convert(None).to_numpy("datetime64[s]")
+    origin.refuse(
+        np.isnat(utc), lambda row: f"clocks in {clock.zone} skip {iso(shown[row])}. Is market.timezone right?"
+    )
+    return utc.astype(np.int64)
