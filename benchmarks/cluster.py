@@ -29,7 +29,8 @@ WORK = {
 def loopback_cluster(folder: Path, workers: int):
     """Yields the address of a real scheduler, and its worker processes. Each is held to a core where the system can."""
     card = folder / "scheduler.json"
-    environment = os.environ | {"PYTHONPATH": str(ROOT)}
+    # By default Dask knocks on a dead worker's door for 30 s.
+    environment = os.environ | {"PYTHONPATH": str(ROOT), "DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT": "3s"}
     with ExitStack() as stack:
         log = stack.enter_context((folder / "dask.log").open("wb"))
 

@@ -65,11 +65,10 @@ def command(
 
 
 def _between(market: Market, start: int | None, end: int | None) -> Market:
-    times = market.bars["time"]
-    bars = market.bars[times.searchsorted(start or 0) : None if end is None else times.searchsorted(end)]
-    if not len(bars):
-        raise UserError(f"There are no bars between these dates: the history is {iso(times[0])} to {iso(times[-1])}.")
-    return market._replace(bars=bars)
+    if not len((chosen := market.between(start, end)).bars):
+        first, last = map(iso, market.bars["time"][[0, -1]])
+        raise UserError(f"There are no bars between these dates: {market.source} runs from {first} to {last}.")
+    return chosen
 
 
 def _show(found: Finding, traded: str) -> None:

@@ -1,12 +1,14 @@
 """Work shared out over a Dask cluster."""
 
 import hashlib
+import logging
+import re
 import threading
 import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -33,8 +35,8 @@ class Cluster:
     def __init__(self, client: Any) -> None:
         self._client = client
 
-    def count(self) -> int:
-        return len(self._client.nthreads())
+    def addresses(self) -> list[str]:
+        return sorted(self._client.nthreads())
 
     def share(self, value: Any) -> Any:
         """Sends a value once. As a task's result, unlike scattered data, it outlives the workers that hold it."""
@@ -44,47 +46,59 @@ class Cluster:
     def map(
         self, work: Callable[[Any, Item], Answer], shared: Any, items: Sequence[Item]
     ) -> Iterator[tuple[Item, Answer]]:
-        """Yields each item with `work(the shared value, item)` as they finish. Earlier items start first."""
-        from distributed import KilledWorker
+        """Yields each item with `work(the shared value, item)` as they finish.
 
-        pending = {
-            self._client.submit(_in_turn, work, shared, _Parcel(item), pure=False, priority=-place): item
-            for place, item in enumerate(items)
-        }
-        while pending:
-            for future in self._finished(list(pending)):
-                try:
-                    yield pending.pop(future), future.result()
-                except KilledWorker:
-                    raise UserError("One piece of work killed several workers. Their logs say why.") from None
-                except CancelledError:
-                    raise UserError("The scheduler was lost. Run the same command again to resume.") from None
-
-    def _finished(self, futures: list[Any]) -> set[Any]:
+        Each worker is handed one item at a time, in order. Dask would pile them on the one that has the shared value.
+        """
         from distributed import wait
 
-        staffed = time.monotonic()
-        while time.monotonic() - staffed < IDLE_SECONDS:
-            try:
-                return set(wait(futures, timeout=1, return_when="FIRST_COMPLETED").done)
-            except TimeoutError:
-                if self.count():
-                    staffed = time.monotonic()
-        raise UserError("The cluster has no worker. Start one, then run the same command again to resume.")
+        waiting, staffed = list(items), time.monotonic()
+        running: dict[Any, tuple[Item, str]] = {}
+        while waiting or running:
+            if addresses := self.addresses():
+                staffed = time.monotonic()
+            elif time.monotonic() - staffed > IDLE_SECONDS:
+                raise UserError("The cluster has no worker. Start one, then run the same command again to resume.")
+            busy = {address for _, address in running.values()}
+            for address in [address for address in addresses if address not in busy][: len(waiting)]:
+                item = waiting.pop(0)
+                where = {"workers": address, "allow_other_workers": True}
+                running[self._client.submit(_in_turn, work, shared, _Parcel(item), pure=False, **where)] = item, address
+            if not running:
+                time.sleep(1)
+                continue
+            with suppress(TimeoutError):
+                wait(list(running), timeout=1, return_when="FIRST_COMPLETED")
+            for future in [future for future in running if future.done()]:
+                yield running.pop(future)[0], future.result()
 
 
 @contextmanager
 def connect(address: str) -> Iterator[Cluster]:
     try:
-        from distributed import Client
+        from distributed import Client, KilledWorker
+        from distributed.comm import CommClosedError
     except ImportError:
         raise UserError('--scheduler needs Dask: install this project with its extra, as in ".[cluster]".') from None
+    if not re.fullmatch(r"((tcp|tls)://)?[^\s/]+:\d{1,5}", address):
+        raise UserError(f"--scheduler takes the address that `dask scheduler` prints, tcp://HOST:PORT, not {address}.")
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # its tracebacks would bury the line that we print
+
+    class Guest(Client):
+        def __del__(self) -> None:
+            """Dask's own hangs, and then prints a traceback, if the client never got to connect."""
+
     try:
-        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+        client = Guest(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, TypeError, RuntimeError) as error:
         raise UserError(f"No Dask scheduler answers at {address}: {error}") from None
-    with client, client.as_current():
-        yield Cluster(client)
+    try:
+        with client, client.as_current():
+            yield Cluster(client)
+    except KilledWorker:
+        raise UserError("One piece of work killed several workers. Their logs say why.") from None
+    except (CancelledError, CommClosedError):
+        raise UserError("The scheduler was lost. Run the same command again to resume.") from None
 
 
 def without_secrets(config: Config) -> Config:

@@ -66,7 +66,7 @@ def scoring(address: str, job: Job) -> Iterator[genetic.Scorer]:
 
 def _score(workers: cluster.Cluster, copy: Any, evolution: Evolution) -> Vector:
     size, history = evolution.settings.population, evolution.fitness
-    edges = np.linspace(0, size, min(max(workers.count(), 1), size) + 1).round().astype(int).tolist()
+    edges = np.linspace(0, size, min(max(len(workers.addresses()), 1), size) + 1).round().astype(int).tolist()
     left = [Slice(range(*ends), len(history), history[-1:]) for ends in pairwise(edges)]
     fitness = np.empty(size, np.float32)
     while left:

@@ -97,7 +97,7 @@ def checks(run: Run, hold: Run, folds: Sequence[float], evidence: Evidence) -> l
         Check(
             "Beats random trading",
             evidence.random_timing_p <= LEVEL,
-            f"The same trades at random times did as well in {evidence.random_timing_p:.1%} of draws. "
+            f"The same trades at random times did as well in {evidence.random_timing_p:.2%} of draws. "
             f"{LEVEL:.0%} is allowed.",
         ),
         Check("Beats buy and hold", sharpe > held, f"Its Sharpe ratio is {sharpe:.2f} against {held:.2f} for holding."),

@@ -47,7 +47,7 @@ function drawCurves() {
   });
   data.curves.forEach(([, lines], place) => {
     const traces = lines.map(({ name, x, y }) => ({ name, x: unpack(x), y: unpack(y), line: { width: 1.4 }, marker: { size: 4 } }));
-    Plotly.newPlot(boxes[place], traces, layout({ colorway: colours, xaxis: axis(), yaxis: axis({ exponentformat: "e" }) }), OPTIONS);
+    Plotly.newPlot(boxes[place], traces, layout({ colorway: colours, xaxis: axis(), yaxis: axis() }), OPTIONS);
   });
 }
 
