@@ -7,13 +7,16 @@ from bot.trading.audit import audit, describe, faults
 
 
 def command(
-    config_file: options.ConfigFile = None, overrides: options.Overrides = None, as_json: options.Json = False
+    since: options.From = None,
+    config_file: options.ConfigFile = None,
+    overrides: options.Overrides = None,
+    as_json: options.Json = False,
 ) -> None:
     """Replay the live journal and name the first bar that differs; compare costs, and the broker's deals.
 
     Works while the bot runs, and sends no order. The exit status is 1 if the journal and the broker's deals differ.
     """
-    findings = audit(options.configure(config_file, overrides))
+    findings = audit(options.configure(config_file, overrides), options.date(since) or 0)
     if as_json:
         options.print_json(findings)
     else:

@@ -11,6 +11,7 @@ from bot.market.bars import iso
 from bot.research import summary, trials
 from bot.research.baselines import baselines
 from bot.trading.backtest import backtest
+from bot.training.priority import give_way
 
 SYNTHETIC = "This is the demo market. It is synthetic, with a planted edge: the result says nothing about real prices."
 
@@ -34,6 +35,7 @@ def command(
     With no model, a learner first trains on the bars before --from, or on the first 70% of them all.
     A model is never replayed on bars that it has seen.
     """
+    give_way()
     config = options.configure(config_file, overrides, strategy, model)
     start, end = options.date(since), options.date(until)
     markets = [options.market(spec, config, seed) for spec in data or ()] or [options.market(None, config, seed)]
@@ -49,9 +51,9 @@ def command(
     names = {m.symbol: config.for_symbol(m.symbol).strategy for m in markets} | {c.symbol: c.strategy for c in cards}
     name = " + ".join(dict.fromkeys(Path(name).name for name in names.values()))
     first, last = iso(run.decided[0].time), iso(run.decided[-1].time)
-    device = training.device_name(config) if cards else "none"
+    device = training.device_name(config.using(cards[0].strategy)) if cards else "none"
     changes = [event for event in run.events if event.kind in ("model", "retraining") and event.time]
-    notes = [f"{card.symbol}: {card.note}" for card in cards if card.note]
+    notes = [f"{card.symbol}, after training: {card.note}" for card in cards if card.note]
     notes += [f"{event.symbol} {iso(event.time)}: {event.text}" for event in changes]
     report = None
     if out:

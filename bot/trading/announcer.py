@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from loguru import logger
 
@@ -12,6 +13,7 @@ from bot.market.bars import iso
 from bot.trading.journal import Record
 from bot.trading.notifier import Notifier
 from bot.trading.records import HALTS, Decision, Event, Fill, Intent
+from bot.trading.status import outlook
 from kernels.errors import UserError
 
 LASTING = 3
@@ -44,7 +46,7 @@ class Announcer:
         self._said: dict[tuple[type, str], object] = {}
         self._told: dict[str, float] = {}
 
-    def news(self, records: list[Record]) -> None:
+    def news(self, records: list[Record], status: Mapping[str, Any]) -> None:
         for record in {id(record): record for record in records}.values():
             match record:
                 case Decision():
@@ -57,8 +59,10 @@ class Announcer:
                     line = f"{symbol} {iso(time)}: {text}".lstrip()
                     if kind in HALTS:
                         self.say(line, "ERROR", urgent=True)
+                    elif kind == "warning":
+                        self.warn(line, symbol + text)
                     else:
-                        self.warn(line, symbol + text) if kind == "warning" else self.say(line)
+                        self.say(f"Daily summary, {line}. {outlook(status)}" if kind == "day" else line)
 
     def trouble(self, troubles: Mapping[str, Exception]) -> None:
         """Takes all that is wrong after a poll, and says what has begun and what is over."""

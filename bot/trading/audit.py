@@ -20,7 +20,7 @@ SHOWN = 10
 """Of the deals that differ, in the text."""
 
 
-def audit(config: Config) -> dict[str, Any]:
+def audit(config: Config, since: int = 0) -> dict[str, Any]:
     folder = StateFolder(config.live.state_dir)
     with StoredJournal(folder) as journal:
         if not (markets := journal.markets()):
@@ -34,7 +34,7 @@ def audit(config: Config) -> dict[str, Any]:
             deals = {"unchecked": str(error)}
         fills, intents = journal.all(Fill), {intent.id: intent for intent in journal.all(Intent) if intent.bid}
         costs = {market.symbol: found for market in markets if (found := _costs(market, fills, intents))}
-        return {"replay": rerun(config, journal, folder, markets), "costs": costs, "deals": deals}
+        return {"replay": rerun(config, journal, folder, markets, since), "costs": costs, "deals": deals}
 
 
 def compare_deals(journal: StoredJournal, broker: Broker) -> dict[str, Any]:
@@ -97,10 +97,11 @@ def _costs(market: Market, fills: Sequence[Fill], intents: Mapping[int, Intent])
 def describe(findings: Mapping[str, Any]) -> Iterator[str]:
     again, deals = findings["replay"], findings["deals"]
     if not again["bars"]:
-        yield "Replay: no decided bar has closed yet."
+        yield "Replay: there is no closed bar to compare yet."
     elif found := again["disagreement"]:
         yield f"Live and replay first disagree at {found['time']}, in {found['symbol']}."
         yield f"  Lots held: {found['live']:g} live, {found['replay']:g} in the replay. Why: {found['why']}."
+        yield "  To look past it, use --from."
     else:
         yield f"Live and replay agree on all {again['bars']:,} bars since {again['since']}."
     for symbol, costs in findings["costs"].items():

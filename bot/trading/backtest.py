@@ -13,7 +13,6 @@ from bot.config import Config
 from bot.market.bars import iso
 from bot.market.market import Market
 from bot.trading.cycle import Cycle
-from bot.trading.fixed import LEARNERS, fixed
 from bot.trading.jobs import at_once
 from bot.trading.keeper import Keeper
 from bot.trading.records import HALTS
@@ -26,8 +25,8 @@ from strategies.learner import Card, Learner
 
 TRAINING_SHARE = 0.7
 """Of the bars, when no date says where trading starts."""
-CHECKPOINT_BARS = 1000
-"""Nothing is restarted in a replay, so checkpoints only serve to recover from divergence."""
+CHECKUP_BARS, CHECKPOINT_BARS = 25, 5000
+"""Rarer than live, for speed. Nothing is restarted in a replay, so they only serve to recover from divergence."""
 
 Stage = Callable[[str], AbstractContextManager[Callable[[int, int], None] | None]]
 """Opens a progress bar with this label."""
@@ -55,11 +54,11 @@ def backtest(
         raise UserError(f"--from {iso(start)} is not before --to {iso(end)}.")
     configs = {market.symbol: config.for_symbol(market.symbol) for market in markets}
     models = {symbol: training.load(own, symbol, own.model) for symbol, own in configs.items() if own.model}
-    untrained = [m for m in markets if m.symbol not in models and configs[m.symbol].strategy in LEARNERS]
+    untrained = [m for m in markets if m.symbol not in models and configs[m.symbol].strategy in training.LEARNERS]
     for market in markets:
         _check_dates(market, start, end)
     if start is None:
-        splits = [_before(market, end).bars["time"] for market in untrained]
+        splits = [market.between(None, end).bars["time"] for market in untrained]
         starts = [int(times[int(TRAINING_SHARE * len(times))]) for times in splits]
         start = max([*starts, *(model.card.last_bar + 1 for model in models.values())], default=None)
     for market in markets:
@@ -70,12 +69,12 @@ def backtest(
     for market in markets:
         own = configs[market.symbol]
         if any(market is other for other in untrained):
-            if not len((earlier := _before(market, start)).bars):
+            if not len((earlier := market.between(None, start)).bars):
                 raise UserError(f"{market.source} has no bars to train on before --from: give a later date.")
             with stage(f"Training {own.strategy} on {len(earlier.bars):,} bars of {market.symbol}") as progress:
                 strategies[market.symbol] = training.prepare(own, earlier, seed, progress=progress)
         elif market.symbol not in models:
-            strategies[market.symbol] = fixed(own.strategy, seed)
+            strategies[market.symbol] = training.fixed(own.strategy, seed)
     cards = [strategy.card.model_copy(deep=True) for strategy in strategies.values() if isinstance(strategy, Learner)]
     with tempfile.TemporaryDirectory() as folder, stage("Trading") as progress:
         upkeep = partial(_upkeep, markets, Path(folder), seed) if cards else None
@@ -83,12 +82,8 @@ def backtest(
     return Backtest(run, cards, list(_warnings(run)))
 
 
-def _before(market: Market, time: int | None) -> Market:
-    return market if time is None else market._replace(bars=market.bars[: market.bars["time"].searchsorted(time)])
-
-
 def _check_dates(market: Market, start: int | None, end: int | None) -> None:
-    times = _before(market, end).bars["time"]
+    times = market.between(None, end).bars["time"]
     if not len(times) or times[-1] < (start or 0):
         first, last = market.bars["time"][[0, -1]]
         raise UserError(f"No bars to trade between these dates: {market.source} runs from {iso(first)} to {iso(last)}.")
@@ -96,7 +91,7 @@ def _check_dates(market: Market, start: int | None, end: int | None) -> None:
 
 def _check_unseen(card: Card, market: Market, start: int, end: int | None) -> None:
     """Bars before its training are no fair test either, since the model knows what came after them."""
-    times = _before(market, end).bars["time"]
+    times = market.between(None, end).bars["time"]
     if times[min(int(times.searchsorted(start)), len(times) - 1)] <= card.last_bar:
         fix = "start later, or leave out --from" if times[-1] > card.last_bar else "give it later bars"
         raise UserError(
@@ -106,17 +101,17 @@ def _check_unseen(card: Card, market: Market, start: int, end: int | None) -> No
 
 def _upkeep(markets: Sequence[Market], folder: Path, seed: int, cycle: Cycle) -> Callable[[], None]:
     """The learners get the same care as live: the last good model after a divergence, and scheduled retraining."""
-    live = cycle.config.live.model_copy(update={"checkpoint_bars": CHECKPOINT_BARS})
-    config, kept = cycle.config.model_copy(update={"live": live}), []
+    config, kept = cycle.config, []
 
     def history(market: Market) -> Market:
-        bars = _before(market, cycle.desks[market.symbol].stance.bar).bars
-        return market._replace(bars=bars[-live.history_bars :])
+        bars = market.between(None, cycle.desks[market.symbol].stance.bar).bars
+        return market._replace(bars=bars[-config.live.history_bars :])
 
     for market in markets:
         desk = cycle.desks[market.symbol]
         if isinstance(desk.strategy, Learner) and (desk.strategy.learns or config.retrain.every_days):
             keeper = Keeper(config, desk, Shelf(config, market.symbol, folder), partial(history, market), at_once, seed)
+            keeper.checkup_bars, keeper.checkpoint_bars = CHECKUP_BARS, CHECKPOINT_BARS
             keeper.install(desk.strategy, "")
             kept.append((keeper, market))
 

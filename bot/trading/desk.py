@@ -5,7 +5,7 @@ from math import copysign
 from bot.brokers.port import Quote, Receipt, Unavailable
 from bot.config import Config
 from bot.market import money
-from bot.market.bars import TIMEFRAMES
+from bot.market.bars import TIMEFRAMES, iso
 from bot.trading.execution import Execution
 from bot.trading.guard import Guard
 from bot.trading.journal import Journal
@@ -57,7 +57,7 @@ class Desk:
             close_out = "weekend"
         settled = self._settled(close_out)
         # A new bar can wait a little for the broker, so that the strategy is told what is really held.
-        if may_decide and quote.bar > stance.bar and (settled or quote.time > quote.bar + self._step // 10):
+        if may_decide and quote.bar != stance.bar and (settled or quote.time > quote.bar + self._step // 10):
             try:
                 self._decide(quote)
                 stance.done &= not close_out
@@ -97,7 +97,7 @@ class Desk:
         self._bars = bars = self.broker.bars(self.symbol, LOOKBACK)
         last = bars["time"].item(-1) if len(bars) else 0
         if not stance.bar <= last < time:
-            raise Unavailable("the bars do not fit the quote")
+            raise Unavailable(f"its bars do not follow on the last one decided, {iso(stance.bar)}")
         held = statement.held(self.symbol)
         units = int(copysign(round(abs(held) / (stance.unit or abs(held))) or 1, held)) if held else 0
         may_trade = time // 3600 % 24 not in self._quiet

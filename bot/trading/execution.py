@@ -97,7 +97,10 @@ class Execution:
         if intent.outcome == "unknown":
             intent.outcome = "done" if filled else "lost"
             self.journal.amend(intent)
-        if not filled and not gone:
+        if intent.filled and not intent.closes:
+            # A confirmed entry is never sent again. If it does not show, that counts as a close by someone else.
+            filled = max(filled, intent.filled, key=abs)
+        elif not filled and not gone:
             self._warn(f"The broker shows no trace of order {intent.id}, so it counts as not filled")
         # Our close explains no more than its own size: the rest is someone else's doing.
         self.stance.expected = round(intent.before + min(filled, intent.lots, key=abs), 8)

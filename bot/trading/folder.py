@@ -32,6 +32,9 @@ class StateFolder:
         with _held(self._lock, f"Another copy of the bot is running on {self.path}."):
             yield
 
+    def has_orders(self) -> bool:
+        return self.flatten.exists() or self.resume.exists() or any(self.path.glob("rollback-*"))
+
     def used(self) -> Self:
         """An order left in a folder that no bot has used would go unheard."""
         if not self.journal.exists():
@@ -59,17 +62,17 @@ def file_name(symbol: str) -> str:
 
 @contextmanager
 def account_claimed(server: str, login: int, magic: int) -> Iterator[None]:
-    """Keeps out a copy that was started from another directory, and so has another state folder."""
+    """Keeps out a copy that has another state folder."""
     name = hashlib.sha256(f"{server} {login} {magic}".encode()).hexdigest()[:16]
-    path = platformdirs.user_cache_path("mt5-learning-bot", appauthor=False, ensure_exists=True) / f"{name}.lock"
-    with _held(path, f"Another copy of the bot is trading account {login} with live.magic = {magic}."):
+    path = platformdirs.user_state_path("mt5-learning-bot", appauthor=False, ensure_exists=True) / f"{name}.lock"
+    with _held(path, f"Another copy of the bot is trading account {login}: give this one its own live.magic."):
         yield
 
 
 @contextmanager
 def _held(path: Path, refusal: str) -> Iterator[None]:
     # The wait rides out a `status` that is testing the lock.
-    lock = FileLock(path, timeout=1, thread_local=False)
+    lock = FileLock(path, timeout=0.5, thread_local=False)
     try:
         lock.acquire()
     except Timeout:

@@ -2,7 +2,7 @@
 
 from math import inf
 
-from bot.brokers.port import Position, Unavailable
+from bot.brokers.port import Unavailable
 from bot.config import Config
 from bot.market.clock import Clock
 from bot.market.money import DAY
@@ -18,7 +18,6 @@ class Guard:
         self._server = Clock.named(config.market.server_timezone)
         self._reset = Clock.named(self.risk.reset_timezone) if self.risk.reset_timezone else None
         self._trailing = self.risk.drawdown == "trailing" and self.risk.max_drawdown_percent > 0
-        self._earlier: list[Position] = []
         self._measure()
 
     def check(self, statement: Statement) -> None:
@@ -31,7 +30,7 @@ class Guard:
             marks.start = marks.peak = marks.account_size or equity
             self._measure()
         if statement.now < marks.day_end:
-            self._earlier = statement.positions
+            marks.positions = statement.positions
         elif statement.sure and not statement.blind:
             self._start_day(statement)
         if equity > self.ceiling and statement.sure:
@@ -90,7 +89,7 @@ class Guard:
     def _start_day(self, statement: Statement) -> None:
         marks, (start, end) = self.marks, self._day_around(statement.now)
         try:
-            cash, equity = statement.at(start, self._earlier)
+            cash, equity = statement.at(start, marks.positions if marks.day_end else statement.positions)
         except Unavailable:
             return
         if marks.day_end:
@@ -100,7 +99,7 @@ class Guard:
         if marks.halt == "daily":
             marks.halt = ""
             self.journal.add(Event(statement.now, "resume", "A new day lifts the daily halt"))
-        self._earlier = statement.positions
+        marks.positions = statement.positions
         self._measure()
 
     def _day_around(self, now: int) -> tuple[int, int]:

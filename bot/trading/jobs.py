@@ -3,19 +3,18 @@
 import multiprocessing
 import os
 import signal
-import sys
 from collections.abc import Callable
 from concurrent.futures import Future
 from multiprocessing.connection import Connection
 from threading import Lock, Thread
 from typing import Any
 
+from bot.training.priority import give_way
 from kernels.errors import UserError
 
 Start = Callable[..., Future]
 """Takes a function and its arguments."""
 
-_BELOW_NORMAL = 0x4000
 _one_at_a_time = Lock()
 
 
@@ -56,12 +55,7 @@ def _supervise(future: Future, function: Callable[..., Any], arguments: tuple[An
 def _work(pipe: Connection, function: Callable[..., Any], arguments: tuple[Any, ...]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     Thread(target=_end_with_parent, daemon=True).start()
-    if sys.platform == "win32":
-        import ctypes
-
-        ctypes.windll.kernel32.SetPriorityClass(ctypes.c_void_p(-1), _BELOW_NORMAL)  # -1 is this process
-    else:
-        os.nice(10)
+    give_way()
     try:
         pipe.send((function(*arguments), ""))
     except Exception as error:

@@ -28,7 +28,7 @@ class Journal:
         return True
 
     def decisions(self, symbol: str, count: int) -> list[Decision]:
-        """The latest ones, oldest first."""
+        """The latest ones that are committed, oldest first."""
         own = (decision for decision in reversed(self.records[Decision]) if decision.symbol == symbol)
         return list(islice(own, count))[::-1]
 

@@ -37,6 +37,7 @@ class Keeper:
         self.reigns = self.journal.memory.reigns.setdefault(desk.symbol, [])
         self.learner: Learner | None = None
         self.job: Future | None = None
+        self.checkup_bars, self.checkpoint_bars = 1, config.live.checkpoint_bars
         self._bar, self._unsaved = self.stance.bar, 0
 
     def open(self) -> None:
@@ -117,10 +118,12 @@ class Keeper:
 
     def _checkpoint(self, learner: Learner) -> None:
         self._unsaved += 1
+        if self._unsaved % self.checkup_bars:
+            return
         if not learner.healthy():
             self._recover()
         # A checkpoint must never be ahead of the journal.
-        elif self._unsaved >= self.config.live.checkpoint_bars and self.journal.commit():
+        elif self._unsaved >= self.checkpoint_bars and self.journal.commit():
             self._unsaved = 0
             self.shelf.put(learner, self.stance.model, self.stance.bar)
             self._tidy()
@@ -140,7 +143,8 @@ class Keeper:
 
     def _retrain_if_due(self, learner: Learner) -> None:
         settings, symbol, now = self.config.retrain, self.desk.symbol, self.stance.bar
-        if now - self.journal.memory.retrained.setdefault(symbol, now) < settings.every_days * DAY:
+        waited = now - self.journal.memory.retrained.setdefault(symbol, now)
+        if waited < settings.every_days * DAY or not self.journal.commit():
             return
         decisions = self.journal.decisions(symbol, settings.holdback_bars + 1)[:-1]  # the last bar is still open
         wanted = {decision.time: decision.wanted for decision in decisions if decision.model == self.stance.model}

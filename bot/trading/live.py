@@ -4,18 +4,19 @@ import signal
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from apscheduler.executors.debug import DebugExecutor
 from apscheduler.schedulers.background import BackgroundScheduler
+from apscheduler.triggers.base import BaseTrigger
 
 from bot.brokers.mt5 import Mt5Broker
 from bot.brokers.port import Order, Receipt, Unavailable
 from bot.config import Config
-from bot.market.bars import iso
+from bot.market.bars import TIMEFRAMES, iso
 from bot.trading.announcer import CONNECTION, log, logging_to
-from bot.trading.desk import WAITING
+from bot.trading.desk import LONGEST_REST, WAITING
 from bot.trading.execution import WHEN_CERTAIN
 from bot.trading.folder import StateFolder, account_claimed
 from bot.trading.notifier import Notifier
@@ -32,6 +33,16 @@ STOP_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGBREA
 class DryBroker(Mt5Broker):
     def send(self, order: Order) -> Receipt:
         return Receipt("refused", "this is a dry run")
+
+
+class Every(BaseTrigger):
+    """The library's interval trigger lists each run that it missed, which takes for ever after the PC has slept."""
+
+    def __init__(self, seconds: float) -> None:
+        self._interval = timedelta(seconds=seconds)
+
+    def get_next_fire_time(self, previous_fire_time: datetime | None, now: datetime) -> datetime:
+        return now + self._interval
 
 
 class Stop:
@@ -54,6 +65,9 @@ class Stop:
 
 def live(config: Config, *, seed: int = 0, dry_run: bool = False, once: bool = False) -> dict[str, Any]:
     """Returns the status at the end."""
+    fresh = TIMEFRAMES[config.market.timeframe] * config.live.stale_percent / 100
+    if config.live.poll_seconds >= fresh:
+        raise UserError(f"A signal is stale after {fresh:g} s, so live.poll_seconds must be less than that.")
     with Stop() as stop, _trader(config, dry_run) as (trader, resources):
         trader.load_strategies(seed)
         if not _connect(trader, resources, stop, patient=not once):
@@ -105,60 +119,62 @@ def _connect(trader: Trader, resources: ExitStack, stop: Stop, patient: bool) ->
             trader.announcer.trouble({CONNECTION: trouble})
             time.sleep(min(settings.poll_seconds, 1))
             continue
-        if not (settings.state_dir.is_absolute() or isinstance(trader.broker, DryBroker)):
+        if not isinstance(trader.broker, DryBroker):
             resources.enter_context(account_claimed(account.server, account.login, settings.magic))
         return True
     return False
 
 
 def _once(trader: Trader, stop: Stop) -> None:
-    """Polls until each symbol has decided its bar and the broker has shown the orders."""
-    settings, symbols = trader.config.live, set(trader.config.market.symbols)
-    before = {symbol: trader.cycle.desks[symbol].stance.bar for symbol in symbols}
-    deadline = 0.0
+    """Polls until each symbol has decided its bar, the broker has shown the orders, and no model is in training."""
+    settings, desks = trader.config.live, trader.cycle.desks
+    undecided = {symbol: desks[symbol].stance.bar for symbol in trader.config.market.symbols}
+    deadline, retries = 0.0, LONGEST_REST
     while not stop.asked:
         deciding = trader.deciding()
         trader.poll()
-        if not deadline or any(keeper.job for keeper in trader.keepers.values() if not keeper.learner):
-            deadline = time.monotonic() + (WHEN_CERTAIN + 1) * settings.settle_seconds
         _refuse_if_nothing_can_trade(trader)
         for symbol in deciding:
-            desk = trader.cycle.desks[symbol]
-            if desk.stance.bar != before[symbol]:
-                trader.resting.add(symbol)
-            elif not trader.troubles.keys() & {symbol, CONNECTION} and trader.at_rest() and desk.decision:
-                log(f"{symbol}: no bar has closed since {iso(desk.stance.bar)}: {desk.decision.explanation}")
-                trader.resting.add(symbol)
+            if desks[symbol].stance.bar == undecided[symbol]:
+                last = desks[symbol].decision
+                if not last or trader.troubles.keys() & {symbol, CONNECTION} or not trader.at_rest():
+                    continue
+                log(f"{symbol}: no bar has closed since {iso(last.time)}: {last.explanation}")
+            trader.resting.add(symbol)
+        training = any(keeper.job for keeper in trader.keepers.values())
+        if training or not deadline:
+            deadline = time.monotonic() + (WHEN_CERTAIN + 1) * settings.settle_seconds
         broken = {name for name, error in trader.troubles.items() if not isinstance(error, Unavailable)}
-        if symbols <= trader.resting | broken and trader.at_rest():
+        finished = undecided.keys() <= trader.resting | broken and trader.at_rest() and not training
+        if finished and (all(desk.stance.done for desk in desks.values()) or not (retries := retries - 1)):
             return
         if time.monotonic() > deadline:
-            if trader.resting:
-                return
-            raise UserError(f"No cycle could be completed: {next(iter(trader.troubles.values()), WAITING)}.")
+            if not trader.resting:
+                raise UserError(f"No cycle could be completed: {next(iter(trader.troubles.values()), WAITING)}.")
+            return
         time.sleep(min(settings.poll_seconds, 0.2))
 
 
 def _run(trader: Trader, stop: Stop) -> None:
-    seconds, polled = trader.config.live.poll_seconds, time.monotonic()
+    seconds, polled, busy = trader.config.live.poll_seconds, time.monotonic(), False
 
     def poll() -> None:
-        nonlocal polled
+        nonlocal polled, busy
         if not stop.asked:
             trader.poll()
-        polled = time.monotonic()
+        polled, busy = time.monotonic(), not trader.at_rest()
 
     # This executor runs the job in the scheduler's own thread, so polls never overlap.
     scheduler = BackgroundScheduler(executors={"default": DebugExecutor()}, timezone=UTC)
-    timing = {"seconds": seconds, "coalesce": True, "misfire_grace_time": None, "next_run_time": datetime.now(UTC)}
-    job = scheduler.add_job(poll, "interval", **timing)
+    job = scheduler.add_job(poll, Every(seconds), misfire_grace_time=None, next_run_time=datetime.now(UTC))
     scheduler.start()
     try:
         while not stop.asked:
             time.sleep(GLANCE)
             _refuse_if_nothing_can_trade(trader)
             # The scheduler goes by the PC's clock, and would sleep through the time by which that is set back.
-            if time.monotonic() > polled + 2 * seconds + 1:
+            # Nor should an order, ours or the owner's, wait for a slow poll.
+            if time.monotonic() > polled + 1 + (0 if busy or trader.folder.has_orders() else seconds):
                 job.modify(next_run_time=datetime.now(UTC))
     finally:
         stop.asked = True

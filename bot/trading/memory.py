@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from bot.brokers.port import Position
 from bot.market.terms import Terms
 from bot.trading.records import Intent
 
@@ -27,6 +28,10 @@ class Accounts:
     """Balance and credit, as the deals have it."""
     funds: float = 0.0
     """Deposits less withdrawals."""
+    gap: float = 0.0
+    """Cash that the deals do not explain. Of it, `excused` counts as a deposit and `doubtful` as funds for now."""
+    excused: float = 0.0
+    doubtful: float = 0.0
     latest: int = 0
     """Time of the latest deal."""
     seen: dict[int, int] = field(default_factory=dict)
@@ -53,6 +58,8 @@ class Marks:
     day_end: int = 0
     day_equity: float = 0.0
     day_cash: float = 0.0
+    positions: list[Position] = field(default_factory=list)
+    """Everyone's, as last seen within the day."""
     halt: str = ""
     """One of `HALTS`, or empty."""
 

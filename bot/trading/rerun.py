@@ -1,13 +1,16 @@
 """Replays the live journal's bars with the journal's models, to find the first bar on which the two part."""
 
 from bisect import bisect_left
-from itertools import takewhile
+from dataclasses import replace
+from itertools import dropwhile, takewhile
 from typing import Any
 
+import numpy as np
+
+from bot import training
 from bot.config import Config
 from bot.market.bars import iso
 from bot.market.market import Market
-from bot.trading.fixed import fixed
 from bot.trading.folder import StateFolder
 from bot.trading.records import Decision, Fill
 from bot.trading.replay import replay
@@ -22,7 +25,7 @@ class Succession(Strategy):
 
     learns = True
 
-    def __init__(self, config: Config, symbol: str, journal: StoredJournal, folder: StateFolder) -> None:
+    def __init__(self, config: Config, symbol: str, journal: StoredJournal, folder: StateFolder, since: int) -> None:
         self._symbol, self._journal, self._shelf = symbol, journal, Shelf(config, symbol, folder.models)
         self._stance = journal.memory.stances[symbol]
         decisions = journal.decisions(symbol, config.live.keep_bars)
@@ -32,9 +35,10 @@ class Succession(Strategy):
         for reign in journal.memory.reigns.get(symbol, ()):
             if times := [t for t in self._shelf.times(reign.number) if t >= pruned or reign.strategy == "genetic"]:
                 starts[reign.number] = times[0]
-        known = list(takewhile(lambda d: d.time > starts.get(d.model, d.time), reversed(decisions)))[::-1]
-        # The replay starts flat, so the comparison does too.
-        self.decisions = known[next((place for place, d in enumerate(known) if not d.before), 0) :]
+        known = list(takewhile(lambda d: d.time > starts.get(d.model, d.time) and d.time >= since, decisions[::-1]))
+        self.midway = bool(pruned or len(known) < len(decisions) or (known and known[-1].before))
+        """Then the replay, which starts flat, joins where live began a position or wanted none, and copies that bar."""
+        self.decisions = list(dropwhile(lambda d: self.midway and not _fresh_start(d), reversed(known)))
         self._times = [decision.time for decision in self.decisions]
         self._model: int | None = None
 
@@ -49,6 +53,9 @@ class Succession(Strategy):
             self._model, self._strategy = model, self._load(model, situation.time)
             self._strategy.preview(self._bars)
             situation = situation._replace(follows=False)
+        if self.midway and situation.time == self._times[0]:
+            first = self.decisions[0]
+            return Signal(first.wanted, "", None, np.frombuffer(first.experience, "f4") if first.experience else None)
         if len(bars) < self._strategy.warmup:
             return Signal(situation.units, "too few bars to decide")
         return self._strategy.decide(bars, situation)
@@ -58,7 +65,7 @@ class Succession(Strategy):
 
     def _load(self, model: int, time: int) -> Strategy:
         if not model:
-            return fixed(self._stance.strategy, self._stance.seed)
+            return training.fixed(self._stance.strategy, self._stance.seed)
         times = self._shelf.times(model)
         saved = times[max(bisect_left(times, time) - 1, 0)]
         learner = self._shelf.take(model, saved)
@@ -66,9 +73,15 @@ class Succession(Strategy):
         return learner
 
 
-def rerun(config: Config, journal: StoredJournal, folder: StateFolder, markets: list[Market]) -> dict[str, Any]:
+def _fresh_start(decision: Decision) -> bool:
+    return not decision.obstacle and decision.before * decision.position <= 0
+
+
+def rerun(
+    config: Config, journal: StoredJournal, folder: StateFolder, markets: list[Market], since: int
+) -> dict[str, Any]:
     """The latest bar is still open, so it is left out."""
-    strategies = {market.symbol: Succession(config, market.symbol, journal, folder) for market in markets}
+    strategies = {market.symbol: Succession(config, market.symbol, journal, folder, since) for market in markets}
     live = {(d.symbol, d.time): d for strategy in strategies.values() for d in strategy.decisions}
     markets = [m for m in markets if (own := strategies[m.symbol].decisions) and own[0].time <= m.bars["time"][-1]]
     if not markets:
@@ -85,6 +98,8 @@ def rerun(config: Config, journal: StoredJournal, folder: StateFolder, markets: 
         symbol, then = again.symbol, live.get((again.symbol, again.time))
         if then is None and symbol not in held:
             continue
+        if then and symbol not in held and strategies[symbol].midway:
+            then = replace(then, before=0.0)
         compared += 1
         held[symbol] = then.position if then else held[symbol]
         if again.experience != (then and then.experience):

@@ -40,7 +40,7 @@ def first_model(config: Config, market: Market, seed: int, out: Path) -> Verdict
 def contest(config: Config, market: Market, seed: int, out: Path, wanted: Mapping[int, int]) -> Verdict:
     """The bars from the first of the `wanted` on are held back. Both sides trade them on the same simulated terms."""
     start, symbol = min(wanted), market.symbol
-    learner = training.prepare(config, market._replace(bars=market.bars[market.bars["time"] < start]), seed)
+    learner = training.prepare(config, market.between(None, start), seed)
     assert isinstance(learner, Learner)
     new = replay(config, [market], {symbol: learner}, start, afresh=True)
     old = replay(config, [market], {symbol: Recorded(wanted)}, start, afresh=True)

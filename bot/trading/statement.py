@@ -5,6 +5,7 @@ inferred from one of them alone: a difference is a reason to wait.
 """
 
 from collections.abc import Callable
+from math import inf
 
 from bot.brokers.port import Account, Broker, Deal, Position, Unavailable
 from bot.market import money
@@ -45,8 +46,8 @@ class Statement:
         self.exits: dict[str, int] = {}
         """By symbol, when a position of ours was last closed."""
         self._shape: list[tuple[int, float]] | None = None
-        self._cash = self._gap = self._excused = self._provisional = 0.0
-        self._gap_since = self._sighted = clock()
+        self._cash, self._sighted = 0.0, clock()
+        self._gap_since = self._sighted if self.accounts.doubtful else -inf
         self._tidy = self._traded = False
 
     def read(self) -> None:
@@ -102,7 +103,9 @@ class Statement:
         deals = self.broker.deals(time)
         cash = self._cash - sum(net(deal) for deal in deals if deal.kind != "funds" and deal.id in self.accounts.seen)
         alive = {position.id for position in self.positions} | {deal.position for deal in deals}
-        floating = {p.id: p.profit + p.swap for p in (*self.positions, *earlier) if p.time < time and p.id in alive}
+        # Of a position that was not seen then, a loss counts as made since, and a gain as made before.
+        floating = {p.id: max(p.profit + p.swap, 0.0) for p in self.positions if p.time < time}
+        floating |= {p.id: p.profit + p.swap for p in earlier if p.time < time and p.id in alive}
         return cash, cash + sum(floating.values())
 
     def _catch_up(self, cash: float) -> None:
@@ -157,17 +160,18 @@ class Statement:
         If no position changed with it, it is taken for a deposit or a withdrawal. A withdrawal whose deal
         does not follow soon counts as a loss.
         """
+        accounts = self.accounts
         if abs(gap) < 0.005:
-            self._gap = self._excused = self._provisional = 0.0
+            accounts.gap = accounts.excused = accounts.doubtful = 0.0
             self._traded, self.sure = False, True
         else:
-            if abs(gap - self._gap) >= 0.005:
-                self._provisional += 0.0 if self._traded else gap - self._gap
-                self._gap, self._gap_since, self._traded = gap, self.clock(), False
+            if abs(gap - accounts.gap) >= 0.005:
+                accounts.doubtful += 0.0 if self._traded else gap - accounts.gap
+                accounts.gap, self._gap_since, self._traded = gap, self.clock(), False
             self.sure = self.clock() - self._gap_since >= self.patience
             if self.sure:
-                self._excused, self._provisional = max(self._excused + self._provisional, 0.0), 0.0
-        self.funds = self.accounts.funds + self._excused + self._provisional
+                accounts.excused, accounts.doubtful = max(accounts.excused + accounts.doubtful, 0.0), 0.0
+        self.funds = accounts.funds + accounts.excused + accounts.doubtful
 
     def _book(self, deal: Deal) -> None:
         accounts = self.accounts

@@ -27,6 +27,7 @@ def snapshot(cycle: "Cycle", troubles: Mapping[str, str]) -> dict[str, Any]:
     rooms = {"daily": account.equity - guard.day_floor, "drawdown": account.equity - guard.drawdown_floor}
     return pulse | {
         "time": statement.now,
+        "halt": guard.marks.halt,
         **{
             key: getattr(account, key)
             for key in ("login", "server", "currency", "real", "hedging", "balance", "equity")
@@ -69,12 +70,8 @@ def read_status(folder: StateFolder) -> dict[str, Any]:
     running = folder.running()
     alive = running and (silent is None or silent < status["poll_seconds"] + SILENT_SECONDS)
     state = {"alive": alive, "running": running, "seconds_since_poll": silent, "paused": folder.paused.exists()}
-    return (
-        {"positions": [], "symbols": {}, "troubles": {}}
-        | status
-        | state
-        | {"halt": None if folder.resume.exists() else halt or None}
-    )
+    halt = "" if folder.resume.exists() else halt
+    return {**state, "positions": [], "symbols": {}, "troubles": {}, **status, "halt": halt or None}
 
 
 def describe(status: Mapping[str, Any]) -> Iterator[str]:
@@ -89,11 +86,10 @@ def describe(status: Mapping[str, Any]) -> Iterator[str]:
         yield f"Trouble    {name}: {trouble}"
     if "equity" not in status:
         return
-    rooms = (f"{limit} {'off' if room is None else f'{room:,.2f}'}" for limit, room in status["room"].items())
     kind = "real" if status["real"] else "demo"
     yield f"Account    {status['login']} on {status['server']} ({kind}), at {iso(status['time'])} server time"
     yield f"Equity     {status['equity']:,.2f} {status['currency']}, today {status['today']:+,.2f}"
-    yield f"Room left  {', '.join(rooms)}"
+    yield f"Room left  {_rooms(status)}"
     yield f"Positions  {open_positions(status) or 'none'}"
     for symbol, facts in status["symbols"].items():
         model, last = facts["model"], facts["decision"]
@@ -109,3 +105,12 @@ def open_positions(status: Mapping[str, Any]) -> str:
         f"stop {p['stop'] or 'none'}, {p['profit']:+,.2f}"
         for p in status.get("positions", ())
     )
+
+
+def outlook(status: Mapping[str, Any]) -> str:
+    halt = f"STILL HALTED by the {status['halt']} limit. " if status["halt"] else ""
+    return f"{halt}Room left: {_rooms(status)}. Open: {open_positions(status) or 'nothing'}"
+
+
+def _rooms(status: Mapping[str, Any]) -> str:
+    return ", ".join(f"{limit} {'off' if room is None else f'{room:,.2f}'}" for limit, room in status["room"].items())

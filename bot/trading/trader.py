@@ -5,13 +5,13 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from bot import training
 from bot.brokers.port import Account, Broker, Unavailable
 from bot.config import Config
 from bot.market.market import Market
 from bot.trading.announcer import CONNECTION, Announcer, log
 from bot.trading.cycle import Cycle
 from bot.trading.desk import CLOSE_OUTS, WAITING
-from bot.trading.fixed import LEARNERS, fixed
 from bot.trading.folder import StateFolder
 from bot.trading.jobs import Start, in_background
 from bot.trading.keeper import Keeper
@@ -69,12 +69,12 @@ class Trader:
     def load_strategies(self, seed: int) -> None:
         for symbol in self.config.market.symbols:
             config, desk = self.config.for_symbol(symbol), self.cycle.desks[symbol]
-            if config.model or config.strategy in LEARNERS:
+            if config.model or config.strategy in training.LEARNERS:
                 shelf = Shelf(config, symbol, self.folder.models)
                 self.keepers[symbol] = Keeper(config, desk, shelf, partial(self._history, symbol), self._start, seed)
                 self.keepers[symbol].open()
             else:
-                desk.strategy, desk.stance.model = fixed(config.strategy, seed), 0
+                desk.strategy, desk.stance.model = training.fixed(config.strategy, seed), 0
                 desk.stance.strategy, desk.stance.seed = config.strategy, seed
                 self._fixed.add(symbol)
 
@@ -117,7 +117,7 @@ class Trader:
             journal.prune(self.config.live.keep_bars)
         self._polls += 1
         news, journal.news, self.troubles = journal.news, [], troubles
-        self.announcer.news(news)
+        self.announcer.news(news, journal.status)
         self.announcer.trouble(troubles)
 
     def note_status(self) -> None:
@@ -145,6 +145,8 @@ class Trader:
             # The owner has lifted the halt that was known, not one that this look at the account may bring.
             halt = marks.halt
             cycle.poll(())
+            if not cycle.statement.sure:
+                return
             if halt and halt == marks.halt:
                 cycle.guard.lift(cycle.statement.now, cycle.statement.account.equity)
             self._done(folder.resume)

@@ -8,9 +8,10 @@ from tests.trading.rig import Bench
 
 
 @pytest.fixture
-def terminal_for(monkeypatch):
+def terminal_for(monkeypatch, tmp_path):
     """Starts a fake terminal that this process's brokers will find."""
     terminals = []
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
 
     def start(markets, start, **simulator):
         terminals.append(terminal := FakeTerminal(markets, Simulator(**simulator), start).__enter__())

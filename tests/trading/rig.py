@@ -107,6 +107,8 @@ class Bench:
 class Command:
     """`python -m bot live` as a process of its own. Use it in a `with`; what it prints goes to `output`."""
 
+    program = "-m", "bot"
+
     def __init__(self, terminal, folder, *words):
         self.terminal, self.folder, self.process = terminal, StateFolder(folder / "state"), None
         self.settings = ["--set", f"live.state_dir='{self.folder.path}'"]
@@ -124,9 +126,10 @@ class Command:
         return self._output.read_text(encoding="utf-8")
 
     def start(self, *words):
-        command = [sys.executable, "-m", "bot", "live", *self.settings, *self.words, *words]
+        command = [sys.executable, *self.program, "live", *self.settings, *self.words, *words]
         with self._output.open("ab") as output:
             environment = os.environ | self.terminal.environment() | {"PYTHONUTF8": "1"}
+            environment["XDG_STATE_HOME"] = str(self._output.parent)  # all fake terminals share a login
             self.process = subprocess.Popen(command, cwd=ROOT, env=environment, stdout=output, stderr=output)
         return self
 

@@ -51,10 +51,10 @@ class Soak:
                 self._day_base, self._breached = equity, False
             self.terminal.requests.clear()
             self.counts["bars"] += 1
-        self._step(self._check_decisions)
 
     def finish(self):
         """Returns the counts of what happened."""
+        self._step(self._check_decisions)
         with Mt5Broker(self.config) as broker:
             deals = compare_deals(self.bench.journal, broker)
         assert not faults(deals) and not deals["since_last_poll"], deals

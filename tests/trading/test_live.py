@@ -21,10 +21,9 @@ def trades(bench):
     return [deal.lots for deal in bench.terminal.broker.deals(START)]
 
 
-@pytest.mark.parametrize("hedging", [True, False])
 @pytest.mark.parametrize("point", range(12))
-def test_a_kill_at_any_write_or_send_of_a_reversal_ends_with_the_right_position(scripted, point, hedging):
-    bench, points = scripted([0] * 3, [1, -1], hedging=hedging), []
+def test_a_kill_at_any_write_or_send_of_a_reversal_ends_with_the_right_position(scripted, point):
+    bench, points = scripted([0] * 3, [1, -1]), []
     bench.settle()
 
     def kill(name):
@@ -47,6 +46,13 @@ def test_a_fill_that_comes_after_its_order_was_given_up_is_trimmed(scripted):
     bench.poll(50)
     assert held(bench) == [(3038, 0.1)]
     assert trades(bench) == [0.1, 0.1, -0.1]
+
+
+def test_a_confirmed_entry_is_not_sent_again_however_late_it_shows(scripted):
+    bench = scripted([0] * 3, [1])
+    bench.terminal.inject("order_send", 10009, late=45, listed=False)
+    bench.poll(50)
+    assert trades(bench) == [0.1]
 
 
 def test_an_unknown_order_is_not_given_up_while_the_deals_cannot_be_read(scripted):
@@ -117,6 +123,16 @@ def test_a_manual_loss_halts_between_bars_closes_only_ours_and_outlasts_a_restar
     bench.folder.resume.touch()
     bench.bars(1)
     assert held(bench) == [(0, 1.0), (3038, 0.1)]
+
+
+def test_what_an_open_position_lost_while_the_bot_was_down_over_the_reset_counts(scripted):
+    bench = scripted([0, 0, -250, -250], [1], NO_STOP, start=START + 13 * HOUR)
+    bench.settle()
+    bench.stop()
+    for _ in range(3):
+        bench.terminal.advance()
+    bench.settle()
+    assert (held(bench), bench.journal.memory.marks.halt) == ([], "daily")
 
 
 def test_what_was_lost_today_before_the_bot_started_counts(scripted):

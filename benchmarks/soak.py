@@ -1,0 +1,67 @@
+"""The live bot on the fake terminal, under random faults and kills. A broken promise is an AssertionError.
+
+python -m benchmarks.soak bars [SEED]    10,000 bars of a learning EVD agent, on a netting account
+python -m benchmarks.soak year [SEED]    a year of three symbols, with prop-firm rules, retraining and manual trades
+"""
+
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+import psutil
+from loguru import logger
+
+from bot.config.broker import Simulator
+from tests.brokers.markets import walk
+from tests.fake_terminal import FakeTerminal
+from tests.trading.learners import QUICK
+from tests.trading.rig import Bench
+from tests.trading.soak import Soak
+
+HISTORY = 1100
+COMMON = {"strategy": "evd", "live": {"keep_bars": 1000, "history_bars": 1000}}
+BARS = {"risk": {"lots": 0.1, "max_drawdown_percent": 0}}
+YEAR = {
+    "market": {"symbols": ["EURUSD", "USDJPY", "XAUUSD"]},
+    "symbols": {"USDJPY": {"strategy": "genetic"}, "XAUUSD": {"strategy": "crossover", "risk": {"lots": 0.04}}},
+    "risk": {
+        "lots": 0.1,
+        "daily_loss_percent": 1,
+        "max_drawdown_percent": 5,
+        "max_total_lots": 0.6,
+        "max_spread_points": 60,
+        "weekend_flat_hour": 22,
+    },
+    "retrain": {"every_days": 20, "holdback_bars": 200, "keep_models": 3},
+}
+PRICES = {"EURUSD": 1.1, "USDJPY": 150, "XAUUSD": 2000}
+
+
+def soak(year, seed, folder):
+    bars, settings = (52 * 120, YEAR) if year else (10_000, BARS)
+    symbols = list(PRICES.items())[: 3 if year else 1]
+    markets = [walk(HISTORY + bars + 1, name, seed + place, price) for place, (name, price) in enumerate(symbols)]
+    with FakeTerminal(markets, Simulator(hedging=year), int(markets[0].bars["time"][HISTORY])) as terminal:
+        os.environ.update(terminal.environment())
+        bench = Bench(terminal, folder, QUICK, COMMON, settings)
+        trial, sizes = Soak(bench, seed, rate=0.05, by_hand=year), []
+        for tenth in range(10):
+            trial.kills = tenth < 7  # a restart would hide a leak
+            trial.run(bars // 10)
+            disk = sum(path.stat().st_size for path in folder.rglob("*")) / 1e6
+            sizes.append((psutil.Process().memory_info().rss / 1e6, disk))
+            print(f"{trial.counts['bars']:>6,} bars: memory {sizes[-1][0]:.0f} MB, state {disk:.1f} MB", flush=True)
+        for name, count in sorted(trial.finish().items()):
+            print(f"{name:>22} {count:,}")
+        bench.stop()
+    assert sizes[-1][0] - sizes[-4][0] < 10, "memory grows"
+    assert sizes[-1][1] < 1.25 * max(disk for _, disk in sizes[:5]), "the state grows"
+
+
+if __name__ == "__main__":
+    if sys.argv[1:2] not in (["bars"], ["year"]):
+        sys.exit(__doc__)
+    logger.remove()
+    with tempfile.TemporaryDirectory() as folder:
+        soak(sys.argv[1] == "year", int(sys.argv[2]) if sys.argv[2:] else 0, Path(folder))
