@@ -14,6 +14,7 @@ import numpy as np
 
 from bot.config import Config
 from bot.market.bars import iso
+from bot.text import printable
 from kernels.errors import UserError
 from strategies.base import LOOKBACK, Bars, Signal, Situation, Strategy
 from strategies.baselines import BASELINES
@@ -41,7 +42,7 @@ class Guarded(Strategy):
                 f"{self._name} answered {answer!r:.60} at {iso(situation.time)}. It must return a whole number "
                 "(1 is long, -1 short, 0 flat), alone or with a reason as text."
             )
-        return Signal(int(units), " ".join(reason[:MAX_REASON].split()))
+        return Signal(int(units), printable(reason[:MAX_REASON]))
 
 
 def choose(config: Config, strategy: str | None, model: Path | None = None) -> Config:

@@ -1,4 +1,4 @@
-"""Users' text files."""
+"""Text from outside the program."""
 
 import locale
 from pathlib import Path
@@ -22,3 +22,8 @@ def read_text(path: Path, limit: int) -> str:
     if match is None:
         raise UserError(f"{path} is not a text file.")
     return str(match)
+
+
+def printable(text: str) -> str:
+    """On one line, and with no control character that could steer a terminal."""
+    return text if text.isprintable() else "".join(letter if letter.isprintable() else " " for letter in text)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 import typer
 
+from bot.text import printable
 from kernels.errors import UserError
 
 COMMANDS = {
@@ -56,7 +57,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         _application(words[0] if words else "")(words, prog_name="python -m bot")
     except SystemExit as ending:
-        return int(ending.code or 0)
+        return _refuse(ending.code) if isinstance(ending.code, str) else ending.code or 0
     except KeyboardInterrupt:
         return 130
     except UserError as error:
@@ -72,6 +73,5 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _refuse(message: str) -> int:
-    line = "".join(letter if letter.isprintable() else " " for letter in message)
-    print(f"Error: {line}", file=sys.stderr)
+    print(f"Error: {printable(message)}", file=sys.stderr)
     return 2

@@ -11,6 +11,7 @@ from bot.market.bars import TIMEFRAMES, iso
 from bot.market.catalogue import terms_for
 from bot.market.gaps import find_gaps
 from bot.market.history import in_points, locate, read_file, tradable
+from bot.text import printable
 from kernels.errors import UserError
 
 LONGEST_GAPS = 10
@@ -32,7 +33,7 @@ def command(
     for name, value in facts.items():
         lines = [_shown(item) for item in value] if isinstance(value, list) else [_shown(value)]
         for index, line in enumerate(lines):
-            print(f"{'' if index else name.replace('_', ' ').capitalize():14}{line}")
+            print(f"{'' if index else name.replace('_', ' ').capitalize():14}{printable(line)}")
 
 
 def _is_model(path: Path) -> bool:
@@ -78,7 +79,5 @@ def _model(path: Path) -> dict[str, Any]:
 
 def _shown(value: Any) -> str:
     if isinstance(value, dict):
-        text = ", ".join(f"{name} {inner}" for name, inner in value.items())
-    else:
-        text = f"{value:.10g}" if isinstance(value, float) else str(value)
-    return "".join(letter if letter.isprintable() else " " for letter in text)
+        return ", ".join(f"{name} {inner}" for name, inner in value.items())
+    return f"{value:.10g}" if isinstance(value, float) else str(value)

@@ -64,7 +64,9 @@ def test_an_hour_that_a_clock_shows_twice_is_two_bars(tmp_path):
 
 
 def test_a_file_on_an_unstated_clock_is_pointed_out(tmp_path):
-    assert "market.timezone" in read(tmp_path, text(table(SPRING).assign(time=IN_UTC))).notes[0]
+    for shift, hour in ("0h", "21:00"), ("8h", "05:00"):
+        shifted = table(SPRING).assign(time=IN_UTC + pd.Timedelta(shift))
+        assert f"opens at {hour}, not at midnight. Set market.timezone" in read(tmp_path, text(shifted)).notes[0]
     assert read(tmp_path, text(table(SPRING))).notes == ()
 
 
@@ -97,6 +99,9 @@ def test_spreads_are_put_into_the_symbols_points(tmp_path):
     gold = table().assign(**{price: (table()[price] * 1501).round(3) for price in PRICES}, spread=250)
     assert (read(tmp_path, text(gold), name="XAUUSD.csv").bars["spread"] == 25).all()
     assert_same(read(tmp_path, text(table().assign(spread=0.00008))).bars)
+    four_digits = table().round(dict.fromkeys(PRICES, 4))
+    assert read(tmp_path, text(four_digits.assign(spread=2))).bars["spread"][0] == 20
+    assert read(tmp_path, text(four_digits)).bars["spread"][0] == 8
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,14 @@
 import pandas as pd
 import pytest
 
+from bot.config import load
+from bot.market.bars import iso
 from bot.market.demo import noise, plant
+from bot.market.history import load_market
+from bot.trading.run import read_run
 from tests.cli.running import run
+from tests.fake_terminal.server import FakeTerminal
+from tests.trading.rig import Command
 
 BARS = plant(noise, 5, 1500).bars
 
@@ -88,3 +94,17 @@ def test_a_broken_file_is_one_line(replay, source, cause):
 def test_a_misspelt_strategy_gets_a_suggestion(replay):
     assert "Did you mean crossover?" in replay("", strategy="crosover").refusal
     assert "No such file" in replay("", strategy="other.py").refusal
+
+
+def test_it_trades_live_as_in_replay(replay, tmp_path):
+    start = int(BARS["time"][1100])
+    replay(CROSSOVER, "--from", iso(start), "--out", "out")
+    terminal = FakeTerminal([load_market("EURUSD.csv", load())], start=start)
+    with terminal, Command(terminal, tmp_path, "--strategy", tmp_path / "mine.py") as live:
+        assert live.start().settle()
+        for _ in range(40):
+            terminal.advance()
+            assert live.settle()
+        held = read_run(live.folder.path).decisions["position"].tolist()
+    assert held == pd.read_csv("out/decisions.csv")["position"][:41].tolist()
+    assert {0.01, -0.01} <= set(held)

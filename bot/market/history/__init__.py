@@ -18,6 +18,7 @@ from strategies.base import Bars, Floats
 
 MAX_SPREAD = 0.1
 """As a share of the price."""
+FEW_PIPS = 5
 
 
 def load_market(spec: str, config: Config) -> Market:
@@ -42,14 +43,14 @@ def locate(spec: str, config: Config) -> tuple[str, Path]:
     path = Path(file).expanduser()
     configured = [*config.market.symbols, *config.symbols]
     if named:
-        spelt = (name for name in (*configured, known_symbol(named) or "") if name.upper() == named.upper())
-        return next(spelt, named), path
-    in_name = [name for name in configured if re.search(rf"(?i)(?<![a-z]){re.escape(name)}(?![a-z\d])", path.name)]
-    saved = read_terms(path) if path.name else None
-    pair = known_symbol(path.name)
-    alike = [name for name in config.market.symbols if pair and known_symbol(name) == pair]
-    found = [saved.symbol] if saved else alike
-    return next(iter([*found, *sorted(in_name, key=len, reverse=True)]), pair or configured[0]), path
+        spellings = (*configured, known_symbol(named) or named)
+        return next((name for name in spellings if name.upper() == named.upper()), named), path
+    if path.name and (saved := read_terms(path)):
+        return saved.symbol, path
+    if pair := known_symbol(path.name):
+        return next((name for name in configured if known_symbol(name) == pair), pair), path
+    in_name = (name for name in configured if re.search(rf"(?i)(?<![a-z]){re.escape(name)}(?![a-z\d])", path.name))
+    return max(in_name, key=len, default=configured[0]), path
 
 
 def in_points(history: History, terms: Terms) -> History:
@@ -86,8 +87,12 @@ def _points_per_unit(bars: Bars, terms: Terms) -> float:
         return 1
     if np.median(stated) < min(1, 0.01 * bars["close"].max()) and (stated % 1).any():
         return round(1 / terms.point)
+    # Brokers differ by one digit: two or three for gold and the yen, four or five for the rest.
     digits = _digits(bars["close"])
-    return 10.0 ** (terms.digits - digits) if abs(terms.digits - digits) == 1 else 1
+    if (digits, terms.digits) in ((3, 2), (5, 4)):
+        return 0.1
+    # Round prices alone prove nothing, as a spreadsheet may have rounded them.
+    return 10 if (digits, terms.digits) in ((2, 3), (4, 5)) and np.median(stated) < FEW_PIPS else 1
 
 
 def _digits(prices: Floats) -> float:

@@ -8,6 +8,7 @@ import pyarrow as pa
 from bot.config.market import MarketSettings
 from bot.market.bars import BAR, TIMEFRAMES
 from bot.market.clock import Clock
+from bot.market.gaps import shifted_rollover
 from bot.market.history import cleaning, numbers, zones
 from bot.market.history.sheet import PRICES, Origin, Sheet
 from bot.market.history.stamps import Stamps, read_stamps
@@ -65,8 +66,11 @@ def read_history(sheet: Sheet, settings: MarketSettings, symbol: str, bounds: tu
     cleaning.check_length(bars["time"], length, settings.timeframe, origin)
     if bounds:
         _check_symbol(bars, origin, symbol, *bounds)
-    if remark := zones.odd_week(bars["time"]):
-        origin.notes.append(remark)
+    if (hour := shifted_rollover(bars)) is not None:
+        origin.notes.append(
+            f"The week opens at {hour:02}:00, not at midnight. "
+            "Set market.timezone to the file's zone, or risk.quiet_hours will miss the rollover."
+        )
     missing = ("spread",) * bool(np.isnan(bars["spread"]).all()) + ("volume",) * (not bars["volume"].any())
     bars = cleaning.resampled(bars, TIMEFRAMES[settings.timeframe])
     return History(bars, rows, cleaning.length_name(length), missing, tuple(origin.notes))

@@ -10,52 +10,32 @@ from bot.config.market import SERVER, MarketSettings
 from bot.market.bars import iso, weekend
 from bot.market.clock import Clock
 from bot.market.history.sheet import Ints, Origin
-from bot.market.history.stamps import DAY, Stamps
-
-WEEK = 7 * DAY
+from bot.market.history.stamps import Stamps
 
 
 def moments(stamps: Stamps, headings: dict[str, str], settings: MarketSettings, origin: Origin) -> Ints | None:
     """The times in UTC, or None if they are on the server's clock as they stand. Rows run oldest first."""
     times, kind = stamps
-    if settings.timezone == SERVER and kind != "zoned":
-        return None
     if kind == "zoned":
         return times
-    zone = _zone_in(headings.get("time", "")) or _zone_in(headings.get("date", "")) or settings.timezone
-    if kind != "utc" and zone:
-        return _to_utc(times, Clock.named(zone), origin)
-    # MetaTrader counts its server's clock as if it were UTC, and scripts often label it so. TradingView's count is
-    # true UTC. Read wrongly, the end of the trading week would fall on the weekend.
+    if settings.timezone == SERVER:
+        return None
+    # MetaTrader counts the seconds of its server's clock as if that were UTC. TradingView counts true ones.
     from_terminal = "tick" in headings.get("volume", "").lower() or "spread" in headings
     if kind == "plain" or (kind == "epoch" and from_terminal):
+        zone = _zone_in(headings.get("time", "")) or _zone_in(headings.get("date", "")) or settings.timezone
+        return _to_utc(times, Clock.named(zone), origin) if zone else None
+    # Scripts drop MetaTrader's columns, or label its clock as UTC. Converting that would run Friday into Saturday.
+    doubtful = (kind == "epoch" or from_terminal) and settings.timezone is None and not weekend(times).any()
+    if doubtful and weekend(on_clock(times, Clock.named(settings.server_timezone))).any():
+        origin.notes.append("The times look like UTC, but the trading week shows them to be the server's.")
         return None
-    if kind == "epoch" or from_terminal:
-        converted = on_clock(times, Clock.named(settings.server_timezone))
-        if weekend(converted).any() and not weekend(times).any():
-            origin.notes.append("The times look like UTC, but the trading week shows them to be the server's.")
-            return None
     return times
 
 
 def on_clock(utc: Ints, clock: Clock) -> Ints:
     local = pd.DatetimeIndex(utc.astype("datetime64[s]"), tz="UTC").tz_convert(clock.zone).tz_localize(None)
     return local.to_numpy("datetime64[s]").astype(np.int64) + clock.shift
-
-
-def odd_week(times: Ints) -> str | None:
-    """A remark if the market mostly opens well before or after Monday's midnight, as it does on another clock."""
-    openings = times[1:][np.diff(times) > 1.5 * DAY]
-    if len(openings) < 2 or not (weekend(times).any()):
-        return None
-    hours = (openings + 3 * DAY + WEEK // 2) % WEEK // 3600 - 84
-    usual = int(np.median(hours))
-    if -1 < usual < 2:
-        return None
-    return (
-        f"The week opens on {'Sunday' if usual < 0 else 'Monday'} at {usual % 24:02}:00, not on Monday at 00:00. "
-        "Set market.timezone to the file's zone, or risk.quiet_hours will miss the rollover."
-    )
 
 
 def _zone_in(heading: str) -> str | None:
