@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from filelock import FileLock, Timeout
 from pydantic import ValidationError
 
-from bot import plugins
+from bot.plugins import BUILT_IN, locate
 from bot.research import cluster, trials
 from bot.research.walk import Leg, Outcome, Study, walk
 from bot.training import Progress
@@ -42,7 +42,7 @@ def _finish(
     paths = {leg: folder / f"{leg.fold.start}-{leg.seed}.json" for leg in legs}
     outcomes: dict[Leg, Outcome] = {}
     # A user's file may read other files, and there is no telling whether those have changed since.
-    if study.config.strategy in plugins.BUILT_IN:
+    if study.config.strategy in BUILT_IN:
         for leg, path in paths.items():
             with suppress(FileNotFoundError, ValidationError):
                 outcomes[leg] = Outcome.model_validate_json(path.read_bytes())
@@ -67,8 +67,8 @@ def _finish(
 def _spread(study: Study, legs: list[Leg], scheduler: str) -> Iterator[tuple[Leg, Outcome]]:
     name = study.config.strategy
     own = None
-    if name not in plugins.BUILT_IN:
-        file, function = plugins.locate(name)
+    if name not in BUILT_IN:
+        file, function = locate(name)
         own = file.name, function, file.read_bytes()
     with cluster.connect(scheduler) as workers:
         # The longest go first, so that the workers finish together.

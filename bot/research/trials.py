@@ -8,9 +8,9 @@ import numpy as np
 from pydantic import BaseModel, ValidationError
 from pydantic_core import to_json
 
-from bot import plugins
 from bot.config import Config
 from bot.market.market import Market
+from bot.plugins import BUILT_IN, locate
 from bot.training import LEARNERS
 from kernels.errors import UserError
 from kernels.files import replacing
@@ -44,13 +44,14 @@ def is_seeded(strategy: str) -> bool:
 
 
 def _source(strategy: str) -> bytes:
-    return b"" if strategy in plugins.BUILT_IN else plugins.locate(strategy)[0].read_bytes()
+    return b"" if strategy in BUILT_IN else locate(strategy)[0].read_bytes()
 
 
 def settings_digest(config: Config, symbol: str, seed: int) -> str:
     """Of all that a user can vary in search of a better result, and of nothing else."""
     own = config.for_symbol(symbol)
-    content = own.model.expanduser().read_bytes() if own.model else _source(own.strategy)
+    model = own.model or (own.genetic.start_from if own.strategy == "genetic" else None)
+    content = model.expanduser().read_bytes() if model else _source(own.strategy)
     recipe = (
         own.strategy,
         {"evd": own.evd, "genetic": own.genetic}.get(own.strategy),

@@ -11,6 +11,7 @@ from pydantic import BaseModel
 
 from bot.config import Config
 from bot.config.research import Validation
+from bot.market.bars import iso
 from bot.market.market import Market
 from bot.trading.records import Decision, Event, Fill
 from bot.trading.replay import replay
@@ -78,8 +79,13 @@ def walk(study: Study, leg: Leg, out: Path | None = None, progress: Progress | N
     (config, market, train), (trained, start, end) = study, leg.fold
     strategy = train(config, market._replace(bars=market.bars[:trained]), leg.seed, out=out, progress=progress)
     card = strategy.card.model_copy(deep=True) if isinstance(strategy, Learner) else None
-    known = market._replace(bars=market.bars[:end])
-    run = replay(config, [known], {market.symbol: strategy}, int(market.bars["time"][start]), afresh=True)
+    known, opening = market._replace(bars=market.bars[:end]), int(market.bars["time"][start])
+    if card and card.last_bar >= opening:
+        raise UserError(
+            f"The model that training starts from has seen bars up to {iso(card.last_bar)}, so the fold from "
+            f"{iso(opening)} would be in sample. Give later bars, or leave out genetic.start_from."
+        )
+    run = replay(config, [known], {market.symbol: strategy}, opening, afresh=True)
     decided = [replace(decision, detail=None, experience=None) for decision in run.decided]
     return Outcome(
         net_profit=run.net_profit, end=run.end, decided=decided, fills=[*run.fills], events=[*run.events], card=card

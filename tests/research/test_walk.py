@@ -12,11 +12,11 @@ from kernels.errors import UserError
 from tests.cli.running import run
 from tests.research.samples import Rule, follow, frictionless, load, market, saved, trainer
 
-QUICK = "risk.quiet_hours=[0, 1]"
+QUIET = "risk.quiet_hours=[0, 1]"
 
 
 def test_each_fold_is_traded_once_by_a_model_trained_up_to_the_gap_before_it():
-    config = frictionless(QUICK, "validation.folds=3", "validation.gap_bars=50", "validation.training_percent=40")
+    config = frictionless(QUIET, "validation.folds=3", "validation.gap_bars=50", "validation.training_percent=40")
     prices, spans = market(config, count=1000), []
 
     def train(config, market, seed, **_):
@@ -36,14 +36,14 @@ def test_each_fold_is_traded_once_by_a_model_trained_up_to_the_gap_before_it():
 
 
 def test_a_drawdown_halt_does_not_end_a_fold():
-    config = frictionless(QUICK, "simulator.balance=100_000", "risk.max_drawdown_percent=1")
+    config = frictionless(QUIET, "simulator.balance=100_000", "risk.max_drawdown_percent=1")
     found = validate(config, market(config, count=900), train=trainer(follow))
     assert len(found.run.halts) > 4
     assert found.folds["in_market"].min() > 0.5
 
 
 def test_the_seed_with_the_middle_profit_is_judged():
-    config = frictionless(QUICK, "strategy='random'")
+    config = frictionless(QUIET, "strategy='random'")
     found = validate(config, market(config, count=800), 7)
     assert found.seeds["seed"].tolist() == [7, 8, 9]
     assert found.seeds["net_profit"].nunique() == 3
@@ -52,7 +52,7 @@ def test_the_seed_with_the_middle_profit_is_judged():
 
 @pytest.mark.parametrize("damage", [False, True])
 def test_an_interrupted_validation_resumes_and_ends_the_same(damage):
-    config = frictionless(QUICK, "strategy='random'")
+    config = frictionless(QUIET, "strategy='random'")
     prices, calls = market(config, count=800), []
 
     def train(*arguments, **options):
@@ -75,7 +75,7 @@ def test_an_interrupted_validation_resumes_and_ends_the_same(damage):
 
 @pytest.mark.parametrize("change", ["settings", "bars"])
 def test_legs_of_other_settings_or_bars_are_not_taken_over(change):
-    config = frictionless(QUICK)
+    config = frictionless(QUIET)
 
     def interrupt(done, total):
         if done:
@@ -83,7 +83,7 @@ def test_legs_of_other_settings_or_bars_are_not_taken_over(change):
 
     with pytest.raises(KeyboardInterrupt):
         validate(config, market(config, count=800), train=trainer(follow), progress=interrupt)
-    config = frictionless(QUICK, "risk.lots=2") if change == "settings" else config
+    config = frictionless(QUIET, "risk.lots=2") if change == "settings" else config
     prices = market(config, count=800, seed=2 if change == "bars" else 1)
     assert validate(config, prices, train=trainer(lambda *_: 0)).run.trades.empty
 
@@ -120,6 +120,12 @@ def test_replays_and_edits_of_ones_own_strategy_deflate_the_sharpe_ratio():
     assert (first["trials"], second["trials"], len(second["seeds"])) == (1, 3, 1)
     assert second["net_profit"] == first["net_profit"]
     assert second["deflated_sharpe"] < first["deflated_sharpe"]
+
+
+def test_a_starting_model_that_has_seen_the_folds_is_refused():
+    data = "--data", saved(market(frictionless())), "--strategy", "genetic", "--set", "genetic.generations=1"
+    assert run("train", *data, "--out", "seen").status == 0
+    assert "in sample" in run("validate", *data, "--set", "genetic.start_from='seen'").refusal
 
 
 def test_the_command_prints_the_verdict_and_writes_the_trades_it_judged():
