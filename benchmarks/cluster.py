@@ -1,10 +1,9 @@
 """Two one-core workers against one, on loopback: the whole of `validate`, and of a population's `train`.
 
-python -m benchmarks.cluster [--only validate|train]
+python -m benchmarks.cluster [--only TEXT]
 """
 
 import argparse
-import json
 import os
 import subprocess
 import sys
@@ -19,10 +18,18 @@ from distributed import Client
 ROOT = Path(__file__).parents[1]
 TARGET = 1.7
 LOOPBACK = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
+REFERENCE = [
+    *("--strategy", "genetic", "--set", "genetic.population=128", "--set", "genetic.patience=0"),
+    *("--set", "genetic.layers=[{kind='dense', size=64}, {kind='dense', size=32}]", "--set", "genetic.window=20"),
+]
+"""128 nets of 240-64-32-3."""
 WORK = {
-    "validate": ["validate", "--strategy", "genetic"],
-    "train": ["train", "--strategy", "genetic", "--set", "genetic.patience=0"],
+    "validate, default genetic": ["validate", "--strategy", "genetic"],
+    "validate, default evd": ["validate", "--strategy", "evd"],
+    "train, default genetic": ["train", "--strategy", "genetic"],
+    "train, 128 nets of 240-64-32-3": ["train", *REFERENCE],
 }
+BRIEF = "--to", "2017-07-01", "--set", "genetic.generations=2", "--set", "validation.seeds=1"
 
 
 @contextmanager
@@ -61,26 +68,26 @@ def stop(process):
         process.wait()
 
 
-def timed(words, workers: int) -> tuple[float, dict]:
+def timed(words, workers: int) -> float:
     """A short run first has the workers import the bot and build its kernels."""
     with TemporaryDirectory() as folder, loopback_cluster(Path(folder), workers) as (address, _):
-        command = [sys.executable, "-m", "bot", *words, "--scheduler", address, "--json"]
+        command = [sys.executable, "-m", "bot", *words, "--scheduler", address]
         options = {"cwd": folder, "env": os.environ | {"PYTHONPATH": str(ROOT)}, "capture_output": True, "check": True}
-        subprocess.run([*command, "--set", "genetic.generations=2", "--out", "warm"], **options)
+        subprocess.run([*command, *BRIEF], **options)
         began = time.perf_counter()
-        result = subprocess.run(command, **options)
-        return time.perf_counter() - began, json.loads(result.stdout)
+        subprocess.run(command, **options)
+        return time.perf_counter() - began
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=WORK)
+    parser.add_argument("--only", default="", help="rows whose name has this text")
     only = parser.parse_args().only
     print("| Command | One worker | Two workers | Speed-up |\n|---|---|---|---|")
     slowest = float("inf")
-    for name in [only] if only else WORK:
-        (one, _), (two, _) = (timed(WORK[name], workers) for workers in (1, 2))
-        print(f"| `{name}` | {one:.1f} s | {two:.1f} s | {one / two:.2f} |", flush=True)
+    for name in [name for name in WORK if only in name]:
+        one, two = (timed(WORK[name], workers) for workers in (1, 2))
+        print(f"| {name} | {one:.1f} s | {two:.1f} s | {one / two:.2f} |", flush=True)
         slowest = min(slowest, one / two)
     return int(slowest < TARGET)
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bot.market import money as arithmetic
+from bot.market.gaps import shifted_rollover
 from bot.market.market import Market
 from bot.research import statistics
 from bot.research.summary import daily, money, results, summarise
@@ -15,8 +16,6 @@ from bot.trading.run import COSTS, Run
 LEVEL = 0.01
 FEWEST_TRADES = 30
 FEWEST_DAYS = 30
-ROLLOVER = (0, 1)
-"""Server hours in which a history's spread is one that no account is offered. The bid sinks in the hour before."""
 
 
 class Evidence(NamedTuple):
@@ -28,8 +27,9 @@ class Evidence(NamedTuple):
     random_timing_p: float
     """How often the same trades did as well when placed at random."""
     double_cost_net_profit: float
+    rollover_hours: list[int]
     without_rollover: tuple[float, float] | None
-    """The interval with the hours around midnight left out; None if no order was sent in them."""
+    """The interval with those hours left out; None if no order was sent in them."""
 
 
 class Check(NamedTuple):
@@ -46,14 +46,22 @@ def weigh(run: Run, market: Market, trials: int) -> Evidence:
     deflated = statistics.deflated_sharpe(
         statistics.sharpe(days), len(days), trials, 1 / len(days), *statistics.shape(days)
     )
-    without_rollover = None
-    if any(fill.intent and fill.time // 3600 % 24 in ROLLOVER for fill in run.fills):
-        calm = bars.where(~pd.DatetimeIndex(bars.index).hour.isin([23, *ROLLOVER]), 0.0)
+    hours, without_rollover = _rollover_hours(market), None
+    if any(fill.intent and fill.time // 3600 % 24 in hours[1:] for fill in run.fills):
+        calm = bars.where(~pd.DatetimeIndex(bars.index).hour.isin(hours), 0.0)
         without_rollover = statistics.total_interval(daily(calm).to_numpy(), LEVEL)
     paid = float(run.trades[list(COSTS)].clip(lower=0).to_numpy().sum())
     interval = statistics.total_interval(days, LEVEL)
     timing = _random_timing_p(run, market)
-    return Evidence(len(days), interval, trials, deflated, timing, round(run.net_profit - paid, 2), without_rollover)
+    twice = round(run.net_profit - paid, 2)
+    return Evidence(len(days), interval, trials, deflated, timing, twice, hours, without_rollover)
+
+
+def _rollover_hours(market: Market) -> list[int]:
+    """The bid sinks in the first. In the others it recovers, at a spread in the file that no account is offered."""
+    shifted = shifted_rollover(market.bars)
+    # On another clock than the server's, summer time moves the rollover by an hour.
+    return [23, 0, 1] if shifted is None else [hour % 24 for hour in range(shifted - 2, shifted + 3)]
 
 
 def _random_timing_p(run: Run, market: Market) -> float:
@@ -109,9 +117,10 @@ def checks(run: Run, hold: Run, folds: Sequence[float], evidence: Evidence) -> l
     ]
     if evidence.without_rollover:
         low, high = evidence.without_rollover
+        start, *_, last = evidence.rollover_hours
         reason = (
-            "It trades just after midnight, at spreads that no account is offered. Without the hours from 23:00 to "
-            f"02:00 the interval is {money(low)} to {money(high)}, and all of that must be profit."
+            f"It trades at the rollover, at spreads that no account is offered. Without the hours from {start:02}:00 to "
+            f"{last:02}:59 the interval is {money(low)} to {money(high)}, and all of that must be profit."
         )
         found.append(Check("No rollover mirage", low > 0, reason))
     return found

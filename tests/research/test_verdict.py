@@ -76,6 +76,13 @@ def test_a_profit_made_only_at_rollover_is_no_edge_even_with_quiet_hours_off():
     assert failed(validate(config, dip, train=trainer(midnight))) == {"No rollover mirage"}
 
 
+def test_the_rollover_is_found_in_a_file_on_another_clock_where_quiet_hours_miss_it():
+    config = frictionless(QUIET)
+    dip = market(config, lambda moves, hour: {23: -1.5, 0: 1.5}.get(hour, 0))
+    dip.bars["time"] -= 7 * 3600
+    assert failed(validate(config, dip, train=trainer(lambda bars, hour: hour == 17))) == {"No rollover mirage"}
+
+
 @pytest.mark.skipif(not REAL.exists(), reason="needs real bars")
 def test_buying_at_midnight_on_real_bars_is_no_edge():
     free, default = frictionless(), load(None, ["strategy='crossover'"])
