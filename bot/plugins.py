@@ -14,7 +14,7 @@ import numpy as np
 
 from bot.config import Config
 from bot.market.bars import iso
-from bot.text import printable
+from bot.text import printable, user_path
 from kernels.errors import UserError
 from strategies.base import LOOKBACK, Bars, Signal, Situation, Strategy
 from strategies.baselines import BASELINES
@@ -63,7 +63,7 @@ def locate(name: str) -> tuple[Path, str]:
     if named is None:
         guess = "".join(f" Did you mean {known}?" for known in get_close_matches(name.lower(), BUILT_IN, 1))
         raise UserError(f"Unknown strategy {name!r}: use {', '.join(BUILT_IN)} or your own FILE.py.{guess}")
-    return Path(named[1]).expanduser().resolve(), named[2] or "decide"
+    return user_path(named[1]).resolve(), named[2] or "decide"
 
 
 def load_strategy(name: str, seed: int = 0) -> Strategy:

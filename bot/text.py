@@ -1,6 +1,7 @@
 """Text from outside the program."""
 
 import locale
+import os
 from pathlib import Path
 
 from charset_normalizer import from_bytes
@@ -22,6 +23,11 @@ def read_text(path: Path, limit: int) -> str:
     if match is None:
         raise UserError(f"{path} is not a text file.")
     return str(match)
+
+
+def user_path(text: str) -> Path:
+    """A leading ~ is the home folder, which Windows shells and config files leave as it is."""
+    return Path(os.path.expanduser(text))  # noqa: PTH111 (Path's own raises on a name such as ~$bars.csv)
 
 
 def printable(text: str) -> str:

@@ -1,12 +1,11 @@
 """From a TOML file and `--set` words to plain tables."""
 
-import os
 import re
 import tomllib
 from pathlib import Path
 from typing import Any
 
-from bot.text import read_text
+from bot.text import read_text, user_path
 from kernels.errors import UserError
 
 MAX_BYTES = 10**6
@@ -101,5 +100,5 @@ def anchored(values: dict[str, Any], folder: Path) -> dict[str, Any]:
         if isinstance(value, str) and (key != "strategy" or ".py" in value.lower()):
             if not value:
                 raise UserError(f"Setting {key} is an empty path: fill it in, or leave it out.")
-            table[key] = str(folder / os.path.expanduser(value))  # noqa: PTH111 (Path's raises for an unknown user)
+            table[key] = str(folder / user_path(value))
     return values

@@ -13,6 +13,7 @@ from bot.market.history.tables import read_sheet
 from bot.market.market import Market
 from bot.market.saved_terms import read_terms
 from bot.market.terms import Terms
+from bot.text import user_path
 from kernels.errors import UserError
 from strategies.base import Bars, Floats
 
@@ -40,7 +41,7 @@ def locate(spec: str, config: Config) -> tuple[str, Path]:
     named, _, file = spec.partition("=")
     if not file or re.search(r"[\\:]|/.*/", named) or Path(spec).exists():
         named, file = "", spec
-    path = Path(file).expanduser()
+    path = user_path(file)
     configured = [*config.market.symbols, *config.symbols]
     if named:
         spellings = (*configured, known_symbol(named) or named)

@@ -24,12 +24,14 @@ NAMES = {
 }
 """Headings without case, accents or punctuation. Where a file has two, the earlier one here is taken."""
 
+MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 NUMBER = re.compile(r"[+-]?\d[\d.,'\s]*(e[+-]?\d+)?", re.IGNORECASE)
 DATE = re.compile(
     r"\d{1,4}[-./]\d\d?[-./]\d{2,4}(?!\d)|\d{4}[-./]\d\d?[-./]\d|(19|20)\d{6}(?![\d.,])|\d{9,19}(\.0+)?$"
-    r"|[2-6]\d{4}([.,]\d+)?$|.{0,9}[a-z]{3}.{0,12}\d\d",
+    rf"|[2-6]\d{{4}}([.,]\d+)?$|[\d\W]{{0,5}}({'|'.join(MONTHS)}).{{0,12}}\d\d",
     re.IGNORECASE,
 )
+"""How a date starts: in figures, as 20240131, as seconds, as a spreadsheet's serial number, or with a month's name."""
 CLOCK = re.compile(r"\d\d?:\d\d.*|[0-2]\d[0-5]\d00")
 
 

@@ -9,14 +9,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bot.market.history import numbers
-from bot.market.history.headings import DATE
+from bot.market.history.headings import DATE, MONTHS
 from bot.market.history.sheet import Ints, Sheet, as_text
 from strategies.base import Floats
 
 DAY = 86_400
 LATEST = 130 * 365 * DAY
 MAX_SPELLINGS = 200_000
-MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 EXCEL_DAYS_TO_1970 = 25_569
 COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)(\d{4}|\d{6})?", re.ASCII)
 CLOCK = re.compile(
@@ -57,7 +56,7 @@ def _whole(sheet: Sheet, role: str, order: str | None) -> Stamps:
     column = sheet.columns[role]
     if pa.types.is_timestamp(column.type):
         times = column.cast(pa.timestamp("s", column.type.tz), safe=False).cast(pa.int64()).fill_null(-1).to_numpy()
-        return Stamps(times, {None: "plain", "UTC": "utc"}.get(column.type.tz, "zoned"))  # type: ignore[arg-type]
+        return Stamps(times, "plain" if column.type.tz is None else "utc" if column.type.tz == "UTC" else "zoned")
     first = column[0].as_py()
     if re.fullmatch(r"\d+([.,]\d+)?(e\+?\d+)?", first, re.IGNORECASE) and not COMPACT.fullmatch(first):
         return _counted(sheet, role)
@@ -108,10 +107,9 @@ def _days(sheet: Sheet, role: str, days: Spellings, order: str | None) -> Floats
     def read(way: str) -> Floats:
         return np.array([_day(text, way) for text in days.texts], float)
 
-    day_first = read("day-first")
     year_first = all(re.match(r"\d{4}", text) for text in days.texts)
-    readings = {"day-first": day_first, "month-first": day_first if year_first else read("month-first")}
-    fitting = {way: read for way, read in readings.items() if not np.isnan(read).any()}
+    readings = {way: read(way) for way in (["year-first"] if year_first else ["day-first", "month-first"])}
+    fitting = {way: reading for way, reading in readings.items() if not np.isnan(reading).any()}
     if not fitting:
         wrong = min(map(np.isnan, readings.values()), key=np.sum)[days.rows]
         sheet.origin.refuse(wrong, lambda row: f"{sheet.cell(role, row)} is no date, or not in the others' order.")
@@ -125,6 +123,7 @@ def _days(sheet: Sheet, role: str, days: Spellings, order: str | None) -> Floats
             )
         return fitting[order]
     chosen = next(iter(fitting.values()))
+    # Read day first, 24.01.30 and 24.01.31 are a year apart.
     if not year_first and np.ptp(read("year-first")) < np.ptp(chosen):
         raise sheet.origin.error(0, f"{sheet.cell(role, 0)} may start or end with the year: write it in four digits.")
     return chosen

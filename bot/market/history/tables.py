@@ -22,6 +22,8 @@ MAX_ODD_LINES = 100_000
 
 def read_sheet(path: Path) -> Sheet:
     with path.open("rb") as file:
+        if not file.seekable():
+            raise UserError(f"{path} is a pipe: save the history as a file.")
         signature = file.read(4)
         if signature == b"PAR1":
             try:
@@ -38,7 +40,7 @@ def read_sheet(path: Path) -> Sheet:
 def frame_sheet(frame: pd.DataFrame) -> Sheet:
     _limit_rows("DataFrame", len(frame))
     flat = frame.reset_index(drop=isinstance(frame.index, pd.RangeIndex), allow_duplicates=True)
-    columns = [column.astype("string") if column.dtype == object else column for _, column in flat.items()]
+    columns = [column if column.dtype.kind in "fiM" else column.astype("string") for _, column in flat.items()]
     return _typed(pa.Table.from_arrays(list(map(pa.array, columns)), list(map(str, flat.columns))), "DataFrame")
 
 
