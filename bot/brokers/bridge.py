@@ -53,7 +53,7 @@ class Bridge:
                 creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
             )
         except OSError as error:
-            raise NoPackage(f"{command[0]} cannot be started ({error.strerror})") from None
+            raise NoPackage(f"{command[0]} cannot be started: {error.strerror}") from None
         self.open = True
         self._family: list[psutil.Process] = []
         self._listener = Thread(target=self._listen, args=[self._process.stderr], daemon=True)
@@ -63,7 +63,7 @@ class Bridge:
             self._receive("starting", max(timeout, START_SECONDS))
         except Failed as error:
             self.close()
-            raise NoPackage(str(error)) from None
+            raise NoPackage(str(error).removeprefix("starting: ")) from None
         # Listed now, before the package can start a terminal, which must stay.
         with suppress(psutil.Error):
             self._family = psutil.Process(self._process.pid).children(recursive=True)

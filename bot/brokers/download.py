@@ -63,7 +63,7 @@ def _earlier(path: Path, terms: Terms, server: str, seconds: int) -> Bars:
         table["time"] = pd.to_datetime(table["time"], format="ISO8601").astype("datetime64[s]").astype("int64")
         bars = table.to_records(index=False).astype(BAR).view(np.ndarray)
     except ValueError:
-        raise UserError(f"{path} has been changed since it was fetched: delete it, or {elsewhere}") from None
+        raise UserError(f"{path} has been changed since it was fetched: restore it, or {elsewhere}") from None
     if len(bars) > 2 and np.diff(bars["time"]).min() != seconds:
         raise UserError(f"{path} holds bars of another timeframe: {elsewhere}")
     return bars

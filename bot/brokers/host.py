@@ -75,7 +75,7 @@ def work() -> None:
     try:
         package = importlib.import_module("MetaTrader5")
     except ImportError as error:
-        return reply({"text": f"{sys.executable} cannot import MetaTrader5 ({error})"})
+        return reply({"text": f"{sys.executable} cannot import MetaTrader5: {error}"})
     reply({"value": "ready"})
     for line in sys.stdin.buffer:
         try:

@@ -118,7 +118,7 @@ class Terminal:
             # The package should give up, and say why, before the bridge gives up on the package.
             self._bridge.call("initialize", timeout=int(settings.timeout_seconds * 800), **keywords)
         except NoPackage as error:
-            raise refusal(f"MetaTrader 5 cannot be reached ({error})", _PACKAGE_FIX) from None
+            raise refusal(f"The terminal cannot be reached ({error})", _PACKAGE_FIX) from None
         except Failed as error:
             if error.code in _LOGIN_FIXES:
                 raise refusal(f"MetaTrader 5 refused the link ({error})", _LOGIN_FIXES[error.code]) from None

@@ -1,6 +1,6 @@
 """Checks all that `live` needs."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Annotated
 
 import typer
@@ -9,7 +9,9 @@ from bot.brokers.checkup import Check, examine, trial_trade
 from bot.brokers.mt5 import Mt5Broker
 from bot.cli import options
 from bot.config import Config
+from bot.training import device_name
 from kernels.errors import UserError
+from kernels.runtime import register
 
 _COLOURS = {"ok": "green", "warning": "yellow", "failed": "red"}
 
@@ -40,13 +42,13 @@ def command(
 
 
 def _checks(config: Config, test_trade: bool, register_opencl: bool) -> Iterator[Check]:
-    from kernels.runtime import register
-
-    from bot.training import device_name
 
     if register_opencl:
-        yield _attempt("OpenCL registry", register)
-    yield _attempt("Compute device", lambda: device_name(config))
+        yield Check("OpenCL registry", "ok", register())
+    try:
+        yield Check("Compute device", "ok", device_name(config))
+    except UserError as error:
+        yield Check("Compute device", "failed", "not available", str(error))
     with Mt5Broker(config, reading=True) as broker:
         ready = True
         for check in examine(broker, config):
@@ -57,10 +59,3 @@ def _checks(config: Config, test_trade: bool, register_opencl: bool) -> Iterator
             yield trial_trade(broker, config.market.symbols[0], config.live.magic + 1)
         elif test_trade:
             yield Check("Test trade", "failed", "not made", "put the failures above right first")
-
-
-def _attempt(name: str, action: Callable[[], str]) -> Check:
-    try:
-        return Check(name, "ok", action())
-    except UserError as error:
-        return Check(name, "failed", "not available", str(error))

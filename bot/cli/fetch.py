@@ -60,9 +60,9 @@ def _show(symbol: str, result: dict[str, Any]) -> None:
     terms, holes = result["terms"], result["gaps"]
     print("{0}: {bars:,} bars, {added:,} of them new, from {first} to {last}, in {file}".format(symbol, **result))
     print(
-        f"  Terms in {terms_path(result['file'])}: contract {terms.contract_size:g}, lots from {terms.volume_min:g}, "
-        f"leverage {terms.leverage:g}, swap {terms.swap_long:g} and {terms.swap_short:g} points, "
-        f"spread floor {terms.min_spread_points:g} points"
+        f"  Terms in {terms_path(result['file'])}: contract {terms.contract_size:,.10g}, "
+        f"lots from {terms.volume_min:g}, leverage {terms.leverage:g}, "
+        f"swap {terms.swap_long:g} and {terms.swap_short:g} points, spread floor {terms.min_spread_points:g} points"
     )
     print("  A terminal states no commission: if this account pays one, set costs.commission.")
     if result["limited"]:

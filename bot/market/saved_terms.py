@@ -36,6 +36,8 @@ def read_saved(history: Path) -> tuple[Terms, str] | None:
         if saved["version"] > VERSION:
             raise UserError(f"{path} was written by a newer release: upgrade the bot")
         terms = TypeAdapter(Terms).validate_python(saved["terms"])
+        if unknown := saved["terms"].keys() - asdict(terms).keys():
+            raise ValueError(f"unknown key {min(unknown)}")
         # Zero is the terminal's Sunday, which a user has no reason to set but a broker may state.
         Costs(**{key: getattr(terms, key) for key in Costs.model_fields if key != "triple_swap_day"})
         if not (terms.leverage > 0 and terms.tick_points > 0):
@@ -46,4 +48,4 @@ def read_saved(history: Path) -> tuple[Terms, str] | None:
         cause = f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
     except (OSError, ValueError, KeyError, TypeError, RecursionError) as error:
         cause = f"{type(error).__name__}: {error}"
-    raise UserError(f"{path} is damaged ({cause}): delete it and run `fetch` again")
+    raise UserError(f"{path} is damaged ({cause}): put it right, or run `fetch` with another --out")

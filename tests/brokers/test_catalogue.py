@@ -70,6 +70,7 @@ def test_fetched_terms_come_before_typical_ones_and_after_the_config(history):
     [
         (lambda saved: saved | {"version": 2}, "newer release"),
         (lambda saved: saved | {"terms": saved["terms"] | {"volume_step": 0}}, "damaged.*volume_step"),
+        (lambda saved: saved | {"terms": saved["terms"] | {"comission": 7}}, "unknown key comission"),
         (lambda saved: saved | {"terms": {}}, "damaged"),
         (lambda saved: [saved], "damaged"),
     ],

@@ -131,6 +131,16 @@ def test_a_late_first_tick_trades_unless_the_signal_is_stale_by_then(bot):
     bot.in_position()
 
 
+def test_flatten_works_while_the_bars_lag(bot):
+    with bot.terminal.lock:
+        bot.terminal.history_lag = 2
+        bot.terminal.advance()
+    bot.folder.flatten.touch()
+    bot.until(lambda: not bot.held() and not bot.folder.flatten.exists())
+    bot.terminal.history_lag = 0
+    bot.in_position()
+
+
 def test_a_deposit_and_a_withdrawal_trip_no_limit(bot):
     for amount in 50_000, -50_000:
         with bot.terminal.lock:
