@@ -41,8 +41,8 @@ def history():
 
 
 def supply_histories(code):
-    for name in re.findall(r"[\w/.]+\.csv", code):
-        low, high = plausible(known_symbol(name) or "EURUSD")
+    for symbol, name in re.findall(r"(\w+=)?([\w/.]+\.csv)", code):
+        low, high = plausible(known_symbol(symbol or name) or "EURUSD")
         frame = pd.DataFrame(history().bars).astype({"time": "datetime64[s]"})
         frame[["open", "high", "low", "close"]] *= (low * high) ** 0.5
         Path(name).parent.mkdir(parents=True, exist_ok=True)
