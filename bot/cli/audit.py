@@ -3,6 +3,7 @@
 import typer
 
 from bot.cli import options
+from bot.text import printable
 from bot.trading.audit import audit, describe, faults
 
 
@@ -20,5 +21,5 @@ def command(
     if as_json:
         options.print_json(findings)
     else:
-        print("\n".join(describe(findings)))
+        print("\n".join(map(printable, describe(findings))))
     raise typer.Exit(1 if faults(findings["deals"]) else 0)

@@ -24,7 +24,8 @@ def command(
         from bot.trading.live import close_out  # slow to import
 
         close_out(config, WAIT_SECONDS)
-    flat, status = not folder.flatten.exists(), read_status(folder)
+    flat = not folder.flatten.exists()
+    status = {"positions": []} if flat else read_status(folder)
     if as_json:
         options.print_json({"flat": flat, "paused": True, "positions": status["positions"]})
     elif flat:

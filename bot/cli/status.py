@@ -1,6 +1,7 @@
 """`status`."""
 
 from bot.cli import options
+from bot.text import printable
 from bot.trading.folder import StateFolder
 from bot.trading.status import describe, read_status
 
@@ -13,4 +14,4 @@ def command(
     if as_json:
         options.print_json(status)
     else:
-        print("\n".join(describe(status)))
+        print("\n".join(map(printable, describe(status))))

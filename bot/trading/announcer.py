@@ -1,16 +1,12 @@
 """Turns the journal's news and the bot's troubles into log lines and notifications, each once."""
 
-import sys
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
-from pathlib import Path
+from collections.abc import Callable, Mapping
 from typing import Any
-
-from loguru import logger
 
 from bot.brokers.port import Unavailable
 from bot.market.bars import iso
 from bot.trading.journal import Record
+from bot.trading.logs import log
 from bot.trading.notifier import Notifier
 from bot.trading.records import HALTS, Decision, Event, Fill, Intent
 from bot.trading.status import outlook
@@ -21,20 +17,6 @@ LASTING = 3
 REPEAT_SECONDS = 6 * 3600
 """The same warning is not sent to the owner again within this time."""
 CONNECTION = "Connection"
-
-
-@contextmanager
-def logging_to(file: Path) -> Iterator[None]:
-    """Tracebacks show no variables, since those could hold a password."""
-    logger.remove()
-    line = "{time:YYYY-MM-DD HH:mm:ss} {level:<7} {message}"
-    logger.add(sys.stderr, format=line, level="INFO", diagnose=False, backtrace=False, colorize=False)
-    rotating = {"rotation": "5 MB", "retention": 10, "encoding": "utf-8"}
-    logger.add(file, format=line, level="INFO", diagnose=False, backtrace=False, **rotating)  # type: ignore[call-overload]
-    try:
-        yield
-    finally:
-        logger.remove()
 
 
 class Announcer:
@@ -76,7 +58,7 @@ class Announcer:
                 self.troubles[name] = text = str(error) or type(error).__name__
                 self.say(f"{name} lost: {text}" if name == CONNECTION else f"{name}: {text}", "WARNING")
                 if not isinstance(error, Unavailable | UserError | OSError):
-                    logger.opt(exception=error).error("This is a fault in the bot")
+                    log("This is a fault in the bot", "ERROR", error)
 
     def say(self, line: str, level: str = "INFO", *, urgent: bool = False) -> None:
         self.notifier.tell(log(line, level), urgent=urgent)
@@ -112,13 +94,6 @@ class Announcer:
         key = type(record), record.symbol
         known, self._said[key] = self._said.get(key), facts
         return known != facts
-
-
-def log(line: str, level: str = "INFO") -> str:
-    """A broker's text cannot forge a line, or steer the console."""
-    line = "".join(letter if letter.isprintable() else " " for letter in line)
-    logger.log(level, line)
-    return line
 
 
 def _holding(lots: float) -> str:

@@ -207,7 +207,7 @@ class Desk:
             ours = statement.ours.get(self.symbol, ())
             if any(position.symbol == self.symbol and position not in ours for position in statement.positions):
                 return "someone else holds this symbol on a netting account"
-        if not statement.sure or statement.now >= self.guard.marks.day_end:
+        if statement.accounts.doubtful or statement.now >= self.guard.marks.day_end:
             return WAITING
         return WAITING if self.broker.in_flight(self.symbol, statement.magic) else ""
 

@@ -15,10 +15,11 @@ from bot.brokers.mt5 import Mt5Broker
 from bot.brokers.port import Order, Receipt, Unavailable
 from bot.config import Config
 from bot.market.bars import TIMEFRAMES, iso
-from bot.trading.announcer import CONNECTION, log, logging_to
+from bot.trading.announcer import CONNECTION
 from bot.trading.desk import LONGEST_REST, WAITING
 from bot.trading.execution import WHEN_CERTAIN
 from bot.trading.folder import StateFolder, account_claimed
+from bot.trading.logs import log, logging_to
 from bot.trading.notifier import Notifier
 from bot.trading.status import open_positions
 from bot.trading.store import StoredJournal

@@ -6,9 +6,8 @@ from collections import deque
 from collections.abc import Callable
 from threading import Condition, Thread
 
-from loguru import logger
-
 from bot.config.trading import Notify
+from bot.trading.logs import log
 from kernels.errors import UserError
 
 BURST = 5
@@ -47,7 +46,7 @@ class Channel:
         while body := self._next_message(free_at - (BURST - 1) * self._gap):
             while not self._deliver(body) and failures < TRIES:
                 if not failures:
-                    logger.warning("A notification could not be delivered")
+                    log("A notification could not be delivered", "WARNING")
                 failures += 1
                 with self._changed:
                     if self._changed.wait_for(lambda: self._closing, self._gap * failures):
@@ -102,7 +101,7 @@ class Notifier:
             self._beat_failed = False
         except Exception as error:
             if not self._beat_failed:
-                logger.warning(f"The heartbeat failed: {type(error).__name__}")  # its text can hold the secret address
+                log(f"The heartbeat failed: {type(error).__name__}", "WARNING")  # its text can hold the address
             self._beat_failed = True
 
 

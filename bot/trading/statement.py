@@ -227,7 +227,7 @@ class Statement:
         self.journal.add(Fill(*what, deal.lots, deal.price, booked.stop, *amounts, intent.id if intent else 0))
 
     def _intent_behind(self, deal: Deal) -> Intent | None:
-        if deal.magic != self.magic or deal.cause not in ("program", "other"):
+        if deal.magic != self.magic or (deal.kind != "in" and deal.cause not in ("program", "other")):
             return None
         closes = 0 if deal.kind == "in" else deal.position
         candidates = [

@@ -54,7 +54,9 @@ class StoredJournal(Journal):
         with self._reading():
             try:
                 self._connect(writing, "NORMAL")
-            except sqlite3.OperationalError:
+            except sqlite3.OperationalError as error:
+                if not error.sqlite_errorname.startswith(("SQLITE_IOERR", "SQLITE_FULL", "SQLITE_CANTOPEN")):
+                    raise
                 # Sharing the journal takes a side file. On a full disk, it matters more that exits go on.
                 self._connect(writing, "EXCLUSIVE")
 

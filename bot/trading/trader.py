@@ -9,12 +9,13 @@ from bot import training
 from bot.brokers.port import Account, Broker, Unavailable
 from bot.config import Config
 from bot.market.market import Market
-from bot.trading.announcer import CONNECTION, Announcer, log
+from bot.trading.announcer import CONNECTION, Announcer
 from bot.trading.cycle import Cycle
 from bot.trading.desk import CLOSE_OUTS, WAITING
 from bot.trading.folder import StateFolder
 from bot.trading.jobs import Start, in_background
 from bot.trading.keeper import Keeper
+from bot.trading.logs import log
 from bot.trading.notifier import Notifier
 from bot.trading.records import Event
 from bot.trading.shelf import Shelf

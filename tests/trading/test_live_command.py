@@ -2,13 +2,14 @@
 
 import json
 import signal
+import subprocess
 import sys
 
 import pytest
 
 from tests.brokers.markets import walk
 from tests.cli.running import run
-from tests.trading.rig import Command
+from tests.trading.rig import ROOT, Command
 
 PASSWORD = "pa55-w0rd-to-hide"
 
@@ -76,6 +77,15 @@ def test_a_dry_run_sends_nothing_and_once_trades_a_bar_once(terminal, state):
     for _ in range(2):
         assert run("live", "--once", "--strategy", "hold", *state).status == 0
     assert len(terminal.requests) == 1
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on the size of files")
+def test_flatten_starts_and_closes_on_a_disk_that_takes_no_byte(terminal, state):
+    run("live", "--once", "--strategy", "hold", *state)
+    full = "import resource as r, runpy; r.setrlimit(r.RLIMIT_FSIZE, (0, 0)); runpy.run_module('bot', {}, '__main__')"
+    ended = subprocess.run([sys.executable, "-B", "-c", full, "flatten", *state], cwd=ROOT, capture_output=True)
+    assert (ended.returncode, lots(terminal), b"Traceback" in ended.stderr) == (0, [], False)
+    assert "sold 0.01" in run("live", "--once", "--strategy", "hold", *state).err
 
 
 def test_resume_lifts_a_halt_while_the_bot_is_down(terminal, state):
