@@ -12,6 +12,9 @@ from kernels.net import Net, Weights
 from kernels.qnet import Design, QNet
 
 
+GAIN, MEMBER_GAIN = 2.0, 3.0
+
+
 class Pace(NamedTuple):
     """How fast and how far ahead it learns."""
 
@@ -76,6 +79,23 @@ class QLearner:
         self._adapt.set_arg(8, clock)
         self.device.launch(self._reason, agents * shape.tiles)
         self.device.launch(self._adapt, agents * (shape.taught + shape.parts))
+
+    def fit_scales(self) -> None:
+        """Before the first update: widens the fresh weights to suit the stored states, and zeroes the heads.
+
+        With small weights all states get nearly the same embedding, and the members agree on what they never saw.
+        """
+        state, first = self.state(), self.shape.net.steps[0].op == "affine"
+        size = float(np.sqrt(np.square(state["buffer"][:, : self.shape.design.inputs], dtype=float).mean())) or 1.0
+        for name, weights in state.items():
+            if name in ("net.output", "net.quantiles", "net.promise"):
+                weights[...] = 0
+            elif name.startswith("members."):
+                weights *= MEMBER_GAIN
+            elif name.startswith(("net.layer", "net.outlook")) and not name.endswith("norm"):
+                weights[..., :-1, :] *= GAIN / size if first else GAIN
+                first = False
+        self.restore(state, self.stored, self.updates)
 
     def copy_to_target(self) -> None:
         size = 4 * self.shape.net.genes

@@ -112,7 +112,9 @@ class QNet:
         else:
             values = net.affine("output", spans[-1], design.actions, "none")
         if design.propagate:
-            self.constants["promises"] = net.affine("promise", spans[-1], design.actions, "none").at
+            # If this head shaped the embedding, the ensemble would chase a moving target and never come to agree.
+            hidden = net.affine("outlook", spans[place]._replace(learnt=False), design.member_size, "leaky_relu")
+            self.constants["promises"] = net.affine("promise", hidden, design.actions, "none").at
         self.constants |= {"values": values.at, "embedding": spans[place].at}
         return spans[place].size
 

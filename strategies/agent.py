@@ -52,7 +52,7 @@ class Agent:
             doubts, promises, usual = answer[count : 2 * count], answer[2 * count : -2], answer[-1]
             if s.propagate:
                 usual = usual or sum(doubts) / count or 1
-                doubts = [(1 - s.reach) * doubt / usual + later for doubt, later in zip(doubts, promises, strict=True)]
+                doubts = [max(doubt / usual, later) for doubt, later in zip(doubts, promises, strict=True)]
             answer[2 * count : -2] = [s.bonus * doubt for doubt in doubts]
         mean = answers[0] if len(answers) == 1 else [sum(each) / len(each) for each in zip(*answers, strict=True)]
         self.loss = mean[-2]
@@ -96,6 +96,8 @@ class Agent:
         self.learner.store(np.concatenate((state, after, rest), dtype=np.float32))
 
         s, stored = self.settings, self.learner.stored - self.settings.min_buffer
+        if stored == 0 and s.initialisation == "fitted":
+            self.learner.fit_scales()
         # Before its first copy a target net is only noise.
         discount = s.discount if s.target == "soft" or self.passes else 0.0
         while self.learner.updates + 1 <= (stored + 1) * s.updates_per_bar:

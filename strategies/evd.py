@@ -128,12 +128,12 @@ class Evd(Learner):
             self.agent.observe(previous[head:], action, gains if every else now.reward, experience[head:], tolls=tolls)
 
     def healthy(self) -> bool:
-        if not len(self._previous):
+        if not all(np.isfinite(weights).all() for weights in self.agent.learner.weights().values()):
+            return False
+        if not len(self._previous) or self.settings.reward == "balance":
             return True
-        opinion = self.agent.assess(self._previous[len(Moment._fields) :])
         # Scaled rewards are about 1, so no true value comes near this. A balance has no such scale.
-        limit = math.inf if self.settings.reward == "balance" else 1e3
-        return all(abs(figure) < limit for figure in opinion.values) and math.isfinite(self.agent.loss)
+        return all(abs(value) < 1e3 for value in self.agent.assess(self._previous[len(Moment._fields) :]).values)
 
     def end_episode(self) -> None:
         if not self.healthy():

@@ -21,6 +21,8 @@ class Card(BaseModel):
     """Opening time of the first bar it has seen."""
     last_bar: int
     """Opening time of the last bar it has seen, in training or online. Only later bars are out of sample."""
+    synthetic: bool = False
+    """Trained on a generated market."""
     run: str = ""
     """Digest of the data, settings and seed of its training."""
     finished: bool = False

@@ -106,15 +106,16 @@ class EvdSettings(LearnerSettings):
             Attention(token_size=5, heads=4, key_size=8, depth=2, keep=0.3),
             Quantiles(quantiles=32),
         ),
-        "embedding_layer": 5, "actions": "stacking", "account": "article", "reward": "balance", "agents": 1,
+        "initialisation": "plain", "embedding_layer": 5, "actions": "stacking", "account": "article", "reward": "balance", "agents": 1,
         "member_size": 200, "one_member": True, "bootstrap": False, "propagate": False, "bonus": 1.0,
         "buffer": 1000, "min_buffer": 100, "batch": 1, "updates_per_bar": 100 / 24, "discount": 0.3, "double": False,
         "target": "passes", "learning_rate": 3e-4, "member_learning_rate": 3e-4, "settling": 0.0, "weight_decay": 0.0,
     }  # fmt: skip
 
     layers: tuple[Annotated[Screen | Layer | Quantiles, Field(discriminator="kind")], ...] = Field(
-        (Screen(), Dense(size=64, activation="leaky_relu"), Dense(size=32)), max_length=32
+        (Screen(), Dense(size=32)), max_length=32
     )
+    initialisation: Literal["fitted", "plain"] = "fitted"
     embedding_layer: int | None = None
     actions: Literal["sides", "stacking"] = "sides"
     account: Literal["ratios", "article", "none"] = "ratios"
@@ -123,12 +124,12 @@ class EvdSettings(LearnerSettings):
     passes: int = Field(2, ge=1, le=10_000)
 
     members: int = Field(5, ge=2, le=64)
-    member_size: int = Field(32, ge=1, le=4096)
-    member_learning_rate: Rate = 1e-3
+    member_size: int = Field(64, ge=1, le=4096)
+    member_learning_rate: Rate = 3e-3
     one_member: bool = False
     bootstrap: bool = True
     propagate: bool = True
-    reach: float = Field(0.9, ge=0, lt=1)
+    reach: float = Field(0.95, ge=0, lt=1)
     bonus: Factor = 1.0
     epsilon: Share = 0.0
 
@@ -140,7 +141,7 @@ class EvdSettings(LearnerSettings):
     double: bool = True
     target: Literal["soft", "passes"] = "soft"
     target_rate: Rate = 0.01
-    learning_rate: Rate = 1e-3
+    learning_rate: Rate = 2e-3
     settling: Share = 2e-4
     weight_decay: Share = 0.0
 

@@ -38,13 +38,13 @@ def command(
     if end is not None:
         if end <= market.bars["time"][0]:
             raise UserError(f"--to {until} leaves no bars: {market.source} starts at {iso(market.bars['time'][0])}.")
-        market = market._replace(bars=market.bars[: market.bars["time"].searchsorted(end)])
+        market = market.between(None, end)
     job = training.Job(config, market, seed)
     if (export or scheduler) and job.strategy != "genetic":
         raise UserError(f"{'--export' if export else '--scheduler'} is for --strategy genetic.")
     job.out = out or Path("models", f"{market.symbol}-{config.market.timeframe}-{job.strategy}-{job.run}.safetensors")
-    for path in filter(None, (job.out, export)):
-        _check_target(path)
+    if export:
+        training.claim(export)
     if market.synthetic:
         options.say("This is the demo market. It is synthetic: the model is of no use on real prices.")
     if job.checkpoint and job.checkpoint.exists():
@@ -54,7 +54,7 @@ def command(
     began = time.monotonic()
     with options.progress("Training") as job.progress:
         if scheduler:
-            from bot.research.cluster import scoring
+            from bot.research.scoring import scoring
 
             with scoring(scheduler, job) as scorer:
                 learner = training.train(job, scorer)
@@ -69,15 +69,3 @@ def command(
     else:
         what = f"{card.strategy} on {len(market.bars):,} bars of {card.symbol} up to {iso(card.last_bar)}"
         options.console().print(f"Trained {what} in {seconds:.0f} s on {card.device}.\n{card.note}\nModel: {job.out}")
-
-
-def _check_target(path: Path) -> None:
-    """Before the training rather than after it. A model may replace another model, and nothing else."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    if path.exists() and path.stat().st_size and path.suffix != ".safetensors":
-        from strategies.models import read_card
-
-        try:
-            read_card(path)
-        except UserError:
-            raise UserError(f"{path} exists and is not a model, so it is left alone. Name another file.") from None

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from bot.config import Config
 from bot.market.market import Market
-from bot.training.job import Job, Progress
+from bot.training.job import Job, Progress, claim
 from kernels.errors import UserError
 from strategies.base import Strategy
 from strategies.baselines import BASELINES
@@ -14,7 +14,7 @@ from strategies.learner import Learner
 if TYPE_CHECKING:
     from bot.training.genetic import Scorer
 
-__all__ = ["LEARNERS", "Job", "Progress", "device_name", "fixed", "load", "prepare", "train"]
+__all__ = ["LEARNERS", "Job", "Progress", "claim", "device_name", "fixed", "load", "prepare", "train"]
 
 LEARNERS = ("evd", "genetic")
 
@@ -39,6 +39,8 @@ def fixed(name: str, seed: int = 0) -> Strategy:
 def train(job: Job, scorer: "Scorer | None" = None) -> Learner:
     from bot.training import evd, genetic
 
+    if job.out:
+        claim(job.out)
     return evd.train(job) if job.strategy == "evd" else genetic.train(job, scorer)
 
 

@@ -31,6 +31,16 @@ def device_for(config: Config, strategy: str) -> "Device":
     return open_device(config.compute.device, large_jobs=strategy == "genetic")
 
 
+def claim(path: Path) -> None:
+    """Checks a model's place before the training rather than after it. It may replace a model, and nothing else."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if path.is_dir() or (path.exists() and path.stat().st_size and path.suffix != ".safetensors"):
+        try:
+            models.read(path)
+        except UserError:
+            raise UserError(f"{path} exists and is not a model, so it is left alone. Name another file.") from None
+
+
 class Job:
     def __init__(
         self, config: Config, market: Market, seed: int = 0, out: Path | None = None, progress: Progress | None = None
@@ -68,7 +78,7 @@ class Job:
         return Card.model_validate(
             {"strategy": self.strategy, "symbol": self.market.symbol, "timeframe": self.config.market.timeframe}
             | {"seed": self.seed, "settings": self.settings, "first_bar": first, "last_bar": last, "run": self.run}
-            | {"device": self.device().name}
+            | {"device": self.device().name, "synthetic": self.market.synthetic}
         )
 
     def interrupted(self) -> models.Model | None:

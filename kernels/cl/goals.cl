@@ -73,13 +73,14 @@ INLINE float fit_values(Lane lane, global const float *transition, float discoun
 }
 
 #ifdef PROMISES
-// An action's promise is the discounted disagreement that can be reached after it, in units of the usual disagreement.
+// An action's promise is the greatest discounted disagreement within reach after it, in units of the usual one.
+// A sum along the way would let the small errors on well-known steps outweigh one unknown step.
 INLINE void fit_promise(Lane lane, global const float *transition, global const float *doubts, float usual, float reach) {
     int taken = transition[ACTION_AT];
     float best = 0.0f;
     for (int next = 0; next < ACTIONS; next++)
         if (transition[TOLLS_AT + taken * ACTIONS + next] < FORBIDDEN)
-            best = fmax(best, (1.0f - reach) * doubts[next * LANES] / usual + lane.later[(PROMISES + next) * LANES]);
+            best = fmax(best, fmax(doubts[next * LANES] / usual, lane.later[(PROMISES + next) * LANES]));
     float error = lane.now[(PROMISES + taken) * LANES] - reach * transition[GOES_ON_AT] * best;
     lane.errors[(PROMISES + taken) * LANES] = 2.0f * clamp(error, -1.0f, 1.0f) / BATCH;
 }

@@ -69,15 +69,15 @@ class Update:
         """As a function of the weights, with all that the method holds constant computed beforehand."""
         state, after, taken, goes_on, rewards, shares, tolls = (part[self.places(agent)] for part in self.data)
         rows, target = np.arange(len(state)), self.net(agent, 3)
-        next_embedding, next_last, later, later_odds, later_quantiles = self.run(target, after)
+        next_embedding, _, later, later_odds, later_quantiles = self.run(target, after)
         judged = self.run(self.net(agent), after)[2] if self.design.double else later
         best = (judged[:, None] - tolls).argmax(-1)
         discount = DISCOUNT * goes_on[:, None]
         rewards = rewards - discount * np.take_along_axis(tolls, best[..., None], 2)[..., 0]
-        _, frozen_last, _, frozen_odds, frozen = self.run(self.net(agent), state)
+        frozen_embedding, frozen_last, _, frozen_odds, frozen = self.run(self.net(agent), state)
 
         def loss(weights):
-            _, last, values, _, quantiles = self.run(weights, state, frozen_odds)
+            _, _, values, _, quantiles = self.run(weights, state, frozen_odds)
             if quantiles is None:
                 total = (shares * (values - rewards - discount * later[rows[:, None], best]) ** 2).sum()
             else:
@@ -92,9 +92,9 @@ class Update:
                 pulls = 2 * frozen[:, 1::2] - frozen[:, :-1:2] - frozen[:, 2::2]
                 total = (shares * (tilted.sum((1, 2)) + (pulls * borders).sum(1))).sum()
             if self.design.propagate:
-                ahead = (1 - PACE.reach) * self.disagreement(agent, next_embedding) / USUAL
-                ahead = (ahead + twins.affine(next_last, target["promise"])) * (tolls[rows, taken] < FORBIDDEN)
-                miss = twins.affine(last, weights["promise"])[rows, taken] - PACE.reach * goes_on * ahead.max(1).clip(0)
+                ahead = self.disagreement(agent, next_embedding) / USUAL
+                ahead = np.maximum(ahead, promises(next_embedding, target)) * (tolls[rows, taken] < FORBIDDEN)
+                miss = promises(frozen_embedding, weights)[rows, taken] - PACE.reach * goes_on * ahead.max(1).clip(0)
                 total += np.where(np.abs(miss) < 1, miss**2, 2 * np.abs(miss) - 1).sum()
             return total / len(rows)
 
@@ -116,9 +116,9 @@ class Update:
     def check(self):
         design = self.design
         for agent in range(design.agents):
-            embedding, last, values, *_ = self.run(self.net(agent), self.data[0][:1])
-            promises = twins.affine(last, self.net(agent)["promise"]) if design.propagate else 0 * values
-            expected = np.r_[values[0], self.disagreement(agent, embedding)[0], promises[0]]
+            embedding, _, values, *_ = self.run(self.net(agent), self.data[0][:1])
+            ahead = promises(embedding, self.net(agent)) if design.propagate else 0 * values
+            expected = np.r_[values[0], self.disagreement(agent, embedding)[0], ahead[0]]
             np.testing.assert_allclose(self.answers[agent, :-2], expected, atol=1e-4, rtol=1e-4)
             moments = {name[4:]: w[agent, 1] for name, w in self.after.items() if name.startswith("net.")}
             check_gradient(self.q_loss(agent), self.net(agent), moments)
@@ -126,6 +126,10 @@ class Update:
                 moments = {name: self.after[f"members.{name}"][agent, member, 1] for name in ("first", "second")}
                 check_gradient(self.member_loss(agent, member), self.member(agent, member), moments)
             assert self.after["gauges"][agent, 2:].sum() == (1 if design.one_member else design.members)
+
+
+def promises(embedding, weights):
+    return twins.affine(twins.affine(embedding, weights["outlook"], "leaky_relu"), weights["promise"])
 
 
 def check_gradient(loss, weights, moments):
