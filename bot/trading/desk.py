@@ -19,6 +19,8 @@ FRIDAY = 4
 RETRIES = 3
 """Of an order that the broker asks for again at a fresh price, within one poll."""
 LONGEST_REST = 10
+"""Polls between tries of an order that keeps being refused."""
+PATIENT_POLLS = 2
 WAITING = "waiting for the broker to confirm"
 CLOSE_OUTS = {
     "daily": "halted by the daily loss limit",
@@ -47,7 +49,7 @@ class Desk:
         self._quiet = frozenset(self.risk.quiet_hours)
         self._weekend = None if (hour := self.risk.weekend_flat_hour) is None else 24 * FRIDAY + hour
         self._bars: Bars | None = None
-        self._failures = self._rest = 0
+        self._failures = self._rest = self._unsettled_polls = 0
         self._refused = "", 0
 
     def poll(self, quote: Quote, close_out: str, no_entry: str, may_decide: bool) -> None:
@@ -56,8 +58,9 @@ class Desk:
         if not close_out and self._weekend is not None and (quote.time // 3600 + 72) % 168 >= self._weekend:
             close_out = "weekend"
         settled = self._settled(close_out)
+        self._unsettled_polls = 0 if settled else self._unsettled_polls + 1
         # A new bar can wait a little for the broker, so that the strategy is told what is really held.
-        if may_decide and quote.bar != stance.bar and (settled or quote.time > quote.bar + self._step // 10):
+        if may_decide and quote.bar != stance.bar and not 0 < self._unsettled_polls <= PATIENT_POLLS:
             try:
                 self._decide(quote)
                 stance.done &= not close_out
@@ -105,9 +108,8 @@ class Desk:
             signal = Signal(units, "too few bars to decide")
         else:
             books = self._books(quote, bars, held) if strategy.learns else None
-            signal = strategy.decide(
-                bars, Situation(time, units, may_trade, stance.follows and last == stance.bar, books)
-            )
+            follows = stance.follows and last == stance.bar
+            signal = strategy.decide(bars, Situation(time, units, may_trade, follows, books))
             if books:
                 stance.result, stance.banked = stance.result + books.earned, stance.banked + books.banked
         wanted, reason, detail, self.experience = signal
@@ -187,9 +189,8 @@ class Desk:
             # Oldest first, as a broker with the FIFO rule demands.
             oldest = positions[0]
             lots = min(oldest.lots, round(held - goal, 8), key=abs) if goal else oldest.lots
-            return self.execution.send(
-                -lots, quote, "halt" if close_out in HALTS else close_out or "signal", closes=oldest.id
-            )
+            cause = "halt" if close_out in HALTS else close_out or "signal"
+            return self.execution.send(-lots, quote, cause, closes=oldest.id)
         if not units or (held and held == goal):
             stance.done = True
             return CLOSE_OUTS[close_out] if close_out and stance.wanted else ""

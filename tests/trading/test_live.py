@@ -55,6 +55,16 @@ def test_a_confirmed_entry_is_not_sent_again_however_late_it_shows(scripted):
     assert trades(bench) == [0.1]
 
 
+def test_bars_are_decided_while_an_order_is_unknown(scripted):
+    bench = scripted([0] * 4, [1])
+    bench.terminal.inject("order_send", 10012)
+    bench.poll(4)
+    bench.terminal.working.append({"magic": 3038, "symbol": "EURUSD"})
+    bench.terminal.advance()
+    bench.poll()
+    assert (len(bench.run().decided), len(bench.terminal.requests)) == (2, 1)
+
+
 def test_an_unknown_order_is_not_given_up_while_the_deals_cannot_be_read(scripted):
     bench = scripted([0] * 3, [0, 1])
     bench.settle()
