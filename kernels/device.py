@@ -77,7 +77,7 @@ class Device:
         path = platformdirs.user_cache_path("mt5-learning-bot") / "kernels" / key
         with suppress(OSError, cl.Error):
             return cl.Program(self.context, [self.handle], [path.read_bytes()]).build(OPTIONS)
-        program = cl.Program(self.context, source).build(OPTIONS, cache_dir=False)
+        program = cl.Program(self.context, source).build(OPTIONS, cache_dir=False)  # type: ignore[arg-type]
         with suppress(OSError), replacing(path) as draft:
             draft.write_bytes(program.binaries[0])
         return program
@@ -92,7 +92,7 @@ class Device:
 
     def zeros(self, floats: int) -> cl.Buffer:
         buffer = cl.Buffer(self.context, cl.mem_flags.READ_WRITE, 4 * (floats + SLACK))
-        cl.enqueue_fill_buffer(self.queue, buffer, np.float32(0), 0, buffer.size)
+        cl.enqueue_fill_buffer(self.queue, buffer, np.zeros(1, np.float32), 0, buffer.size)
         return buffer
 
     def upload(self, values: NDArray[Any]) -> cl.Buffer:

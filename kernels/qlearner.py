@@ -11,7 +11,6 @@ from kernels.device import Device, bound
 from kernels.net import Net, Weights
 from kernels.qnet import Design, QNet
 
-
 GAIN, MEMBER_GAIN = 2.0, 3.0
 
 

@@ -125,14 +125,13 @@ class Course:
             device.upload(tables), np.int32(counted), spectra, np.int32(spectral.hop(steps) if spectral else 0),
             np.int32(calibrates),
         )  # fmt: skip
-        self._kernel = bound(program, "score", *self._arguments)
+        self._kernel = bound(program, "score")
 
     def score(self, genes: cl.Buffer, members: range, luck: int) -> NDArray[np.float32]:
         """[members][2]: the sum of each member's net payoffs, and of their squares."""
         for first in members[:: self._batch]:
             end = min(first + self._batch, members.stop)
-            for place, value in enumerate((genes, np.uint32(luck), np.int32(first), np.int32(end))):
-                self._kernel.set_arg(len(self._arguments) + place, value)
+            self._kernel.set_args(*self._arguments, genes, np.uint32(luck), np.int32(first), np.int32(end))
             self._device.launch(self._kernel, min(self._teams, end - first))
             self._device.queue.finish()
         return self._device.read(self._results, len(members), 2, at=2 * members.start)

@@ -98,8 +98,9 @@ class Evd(Learner):
             action = actions.flat
 
         reward = books.banked * books.lots if s.reward == "balance" else books.earned / unit
+        day, second = divmod(bars["time"].item(-1), DAY)
         moment = Moment(
-            *divmod(bars["time"].item(-1), DAY), situation.follows, held, may_trade, cost, books.gain_long / unit,
+            day, second, situation.follows, held, may_trade, cost, books.gain_long / unit,
             books.gain_short / unit, reward, action, (paper > 0) - (paper < 0), doubt,
         )  # fmt: skip
         detail = {"q": opinion.values, "disagreement": opinion.disagreement}

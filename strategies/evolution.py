@@ -45,7 +45,7 @@ class Evolution:
         rows = inputs.rows(bars)
 
         def course(first: int, end: int, reward: str, calibrates: bool) -> Course:
-            payoffs = payoffs_of(Tables(*(column[first:end] for column in tables)), reward)
+            payoffs = payoffs_of(Tables._make(column[first:end] for column in tables), reward)
             series = champion.series(rows, bars, first, end)
             return Course(champion.chooser, series, payoffs, settings.population, calibrates)
 
@@ -80,7 +80,7 @@ class Evolution:
     def breed(self, fitness: Vector) -> None:
         s, chances = self.settings, self.population.select(fitness)
         self._plot("best fitness", fitness.max())
-        self._plot("mean fitness", chances @ fitness)
+        self._plot("mean fitness", (chances @ fitness).item())
         self.population.breed(self._luck("breeding"), s.mutation / (1 + s.mutation), s.nudge, s.elite)
         self.fitness.append(fitness)
 

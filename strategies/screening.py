@@ -126,7 +126,8 @@ def _standardised(
     """The factors that vary, their means and deviations, and their values [factors][rows]."""
     first = max(rows[0] - max(factor.a for factor in factors), 0)
     features, times, rows = np.asfortranarray(features[first:]), times[first:], rows - first
-    table, kept, scales = np.empty((len(factors), len(rows)), np.float32), [], []
+    table, scales = np.empty((len(factors), len(rows)), np.float32), []
+    kept: list[Factor] = []
     for factor in factors:
         values = factor.values(features, times)[rows]
         mean, deviation = float(values.mean()), float(values.std())

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from strategies.models import read_card
 
 from bot.cli import options
 from bot.config import Config, SymbolSettings
@@ -21,6 +20,7 @@ from bot.trading.shelf import Shelf
 from bot.trading.store import StoredJournal
 from kernels.errors import UserError
 from strategies.learner import Card
+from strategies.models import read_card
 
 Out = Annotated[Path, typer.Option("--out", metavar="DIR", help="Where the report, trades and decisions go.")]
 
