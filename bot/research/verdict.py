@@ -87,7 +87,7 @@ def checks(run: Run, hold: Run, folds: Sequence[float], evidence: Evidence) -> l
         Check(
             "Enough trades",
             own.trades >= FEWEST_TRADES and evidence.days >= FEWEST_DAYS,
-            f"It made {own.trades:,} in {evidence.days:,} days. "
+            f"It closed {own.trades:,} in {evidence.days:,} trading days. "
             f"A test needs {FEWEST_TRADES} trades and {FEWEST_DAYS} days.",
         ),
         Check(

@@ -1,3 +1,4 @@
+import html
 import re
 from dataclasses import replace
 from pathlib import Path
@@ -71,6 +72,21 @@ def test_a_shared_report_holds_no_login_token_or_folder():
     page = write_results(Path("out"), config, [prices], traded).read_text("utf-8")
     assert "mine.py" in page
     assert not re.search(r"987654321|Broker-Live|tok3n|\balice\b", page)
+
+
+def test_the_settings_shown_are_those_of_the_symbol_and_the_model_that_traded():
+    config = load(None, ["market.symbols=['GBPUSD']", "genetic.window=5", "genetic.min_t=9"])
+    prices = market(config, count=50)
+    own = {"window": 7, "min_t": 2, "start_from": "/home/alice/first.safetensors"}
+    card = Card(strategy="genetic", symbol="EURUSD", timeframe="H1", seed=0, settings=own, first_bar=0, last_bar=1)
+    traded = replay(config, [prices], {"EURUSD": Rule(follow)})
+    page = html.unescape(write_results(Path("out"), config, [prices], traded, cards=[card]).read_text("utf-8"))
+    assert re.findall(r"(?m)(?:market.symbols|^genetic\.\w+|^evd\.\w+) = [^<\n]*", page) == [
+        'market.symbols = ["EURUSD"]',
+        "genetic.window = 7",
+        "genetic.min_t = 9.0",
+        'genetic.start_from = "first.safetensors"',
+    ]
 
 
 def test_a_reason_that_looks_like_a_formula_stays_text():

@@ -12,8 +12,10 @@ from bot.market.bars import iso
 from bot.market.market import Market
 from bot.research.summary import results
 from bot.trading.run import COSTS, Run
-from bot.training import LEARNERS
 from strategies.learner import Card
+
+USE = {"min_t", "caution", "keep_learning", "explore"}
+"""The settings that the config changes in a trained model."""
 
 
 class Months(NamedTuple):
@@ -65,10 +67,10 @@ def market(config: Config, market: Market) -> dict[str, str]:
         "Symbol": market.symbol,
         "Source": file_name(market.source),
         "Bars": f"{len(times):,}" + (f", {day(times[0])} to {day(times[-1])}" if len(times) else ""),
-        "Spread": f"each bar's own, at least {terms.min_spread_points:g} points",
-        "Slippage": f"{terms.slippage_points:g} points a fill",
+        "Spread": f"each bar's own, at least {_points(terms.min_spread_points)}",
+        "Slippage": f"{_points(terms.slippage_points)} a fill",
         "Commission": f"{terms.commission:g} {terms.currency} a lot and round trip",
-        "Swap": f"{terms.swap_long:g} points a night long, {terms.swap_short:g} short",
+        "Swap": f"{_points(terms.swap_long)} a night long, {terms.swap_short:g} short",
         "Size": size,
         "Stop-loss": f"{risk.stop_atr:g} ATR" if risk.stop_atr else "none",
         "Quiet hours": ", ".join(map(str, risk.quiet_hours)) or "none",
@@ -76,19 +78,27 @@ def market(config: Config, market: Market) -> dict[str, str]:
     } | ({"Remarks": " ".join(market.notes)} if market.notes else {})
 
 
-def settings(config: Config, markets: Sequence[Market]) -> str:
-    """Only the tables that shape a result: no login, address or path."""
-    learners = {config.for_symbol(market.symbol).strategy for market in markets} & {*LEARNERS}
-    shown: dict[str, Any] = dict.fromkeys(
-        ["market", "risk", "costs", "simulator", "retrain", "validation", *learners], True
-    )
+def _points(count: float) -> str:
+    return f"{count:g} point" + "s" * (abs(count) != 1)
+
+
+def settings(config: Config, markets: Sequence[Market], cards: Sequence[Card]) -> str:
+    """Only the tables that shape a result: no login, address or path. A model brings its own settings."""
+    shown: dict[str, Any] = dict.fromkeys(["market", "risk", "costs", "simulator", "retrain", "validation"], True)
     shown["symbols"] = {"__all__": {"risk", "costs"}}
-    return "\n".join(_lines(config.model_dump(mode="json", include=shown, exclude_none=True)))
+    tables = config.model_dump(mode="json", include=shown)
+    tables["market"]["symbols"] = [market.symbol for market in markets]
+    for card in cards:
+        own = card.settings | getattr(config, card.strategy).model_dump(include=USE, exclude_unset=True)
+        if own.get("start_from"):
+            own["start_from"] = file_name(own["start_from"])
+        tables[f"{card.symbol}: {card.strategy}" if len(markets) > 1 else card.strategy] = own
+    return "\n".join(_lines(tables))
 
 
 def _lines(table: dict[str, Any], prefix: str = "") -> Iterator[str]:
     for key, value in table.items():
         if isinstance(value, dict):
             yield from _lines(value, f"{prefix}{key}.")
-        else:
+        elif value is not None:
             yield f"{prefix}{key} = {to_json(value).decode()}"

@@ -32,8 +32,8 @@ function drawEquity() {
   Plotly.newPlot("equity", lines, layout({
     hovermode: "x unified",
     xaxis: axis({ type: "date", anchor: "y2", showgrid: false }),
-    yaxis: axis({ domain: [0.3, 1], tickformat: ",~f", hoverformat: ",.2f", title: { text: "Equity", font: { size: 11 } } }),
-    yaxis2: axis({ domain: [0, 0.24], tickformat: ",~f", hoverformat: ",.2f", nticks: 4, title: { text: "Drawdown", font: { size: 11 } } }),
+    yaxis: axis({ domain: [0.3, 1], tickformat: ",~f", hoverformat: ",.2f", title: { text: "Equity", standoff: 14, font: { size: 11 } } }),
+    yaxis2: axis({ domain: [0, 0.24], tickformat: ",~f", hoverformat: ",.2f", nticks: 4, title: { text: "Drawdown", standoff: 14, font: { size: 11 } } }),
     shapes: data.folds.slice(1).map((time) => ({ ...divider, x0: time, x1: time })),
   }), OPTIONS);
 }
@@ -134,7 +134,7 @@ function near(moment, bars) {
 function showSpan(end, length) {
   const first = near(0, 0), last = near(Infinity, 0), margin = Math.max(near(first, 1) - first, 60000) / 2;
   const to = Math.min(Math.max(end, first + length), last);
-  drawPrice(Math.max(to - length, first) - margin, to + margin);
+  drawPrice(Math.max(to - length, first) - margin, to + 4 * margin);
 }
 
 function showLatest() {
