@@ -11,6 +11,7 @@ from statistics import median
 
 import numpy as np
 
+from benchmarks.workloads import FRICTIONLESS
 from bot import training
 from bot.config import Config, load
 from bot.market import demo, money
@@ -19,11 +20,6 @@ from bot.research.summary import summarise
 from bot.trading.replay import replay
 
 TRAINING, BARS, SEEDS = 4 * demo.BARS_A_YEAR, 6 * demo.BARS_A_YEAR, range(1, 6)
-FRICTIONLESS = {
-    "costs": {"commission": 0, "slippage_points": 0, "min_spread_points": 0, "swap_long": 0, "swap_short": 0},
-    "risk": {"lots": 1, "stop_atr": 0, "quiet_hours": []},
-    "simulator": {"balance": 1e7},
-}
 RULES: dict[str, demo.Rule] = {
     "the last move goes on": lambda moves, hour: 0.2 * moves[-1],
     "two sessions drift": lambda moves, hour: 0.25 * ((3 <= hour < 7) - (13 <= hour < 18)),
