@@ -136,5 +136,6 @@ def test_gold_with_thousands_and_decimal_commas_keeps_its_size(tmp_path):
 
 def test_three_decimals_after_a_comma_are_no_thousands(tmp_path):
     yen = table().assign(**{price: (table()[price] * 100).round(3) for price in PRICES})
-    bars = read(tmp_path, text(yen, decimal=",", float_format="%.3f"), name="USDJPY.csv").bars
-    np.testing.assert_array_equal(bars["close"], yen["close"])
+    market = read(tmp_path, text(yen, decimal=",", float_format="%.3f"), name="USDJPY.csv")
+    np.testing.assert_array_equal(market.bars["close"], yen["close"])
+    assert market.notes == ("In prices such as '112,000', the comma is read as a decimal mark, not as thousands.",)

@@ -1,3 +1,5 @@
+from calendar import month_abbr
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -83,6 +85,24 @@ def test_a_file_that_cannot_be_read_for_certain_says_why(tmp_path, content, caus
 def test_a_setting_settles_ambiguous_dates(tmp_path, order, spelling):
     content = text(table()[:100], date_format=spelling + " %H:%M")
     assert_same(read(tmp_path, content, f"market.date_order={order}").bars, BARS[:100])
+
+
+def test_dukascopys_order_is_assumed_only_while_its_dates_are_spelt_its_way(tmp_path):
+    week = table()[5:100].rename(columns={"time": "Local time"})
+    assert_same(read(tmp_path, text(week, date_format="%d.%m.%Y %H:%M:%S.000")).bars, BARS[5:100])
+    assert "ambiguous" in refusal(tmp_path, text(week, date_format="%m/%d/%Y %H:%M"))
+
+
+@pytest.mark.parametrize(("swapped", "right"), [("%Y-%d-%m", "%Y-%m-%d"), ("%m-{month}-%Y", "%d-%b-%Y")])
+def test_dates_that_a_spreadsheet_swapped_up_to_the_twelfth_are_refused(tmp_path, swapped, right):
+    def resaved(early):
+        spellings = (early.format(month=month_abbr[t.day]) if t.day <= 12 else "%d/%m/%Y" for t in table()["time"])
+        return text(
+            table().assign(time=[f"{t:{way} %H:%M}" for t, way in zip(table()["time"], spellings, strict=True)])
+        )
+
+    assert "line 218: '13/01/2017 00:00' is spelt unlike" in refusal(tmp_path, resaved(swapped))
+    assert_same(read(tmp_path, resaved(right)).bars)
 
 
 def test_another_symbols_prices_are_refused(tmp_path):

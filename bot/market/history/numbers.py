@@ -22,7 +22,13 @@ def decimal_mark(sheet: Sheet) -> str:
     sample = pa.chunked_array([chunk for column in texts for chunk in column.take(rows).chunks], pa.string())
     if not pc.any(pc.match_substring(sample, ",")).as_py():
         return "."
-    return "," if _fits(sample, ",").sum() >= _fits(sample, ".").sum() else "."
+    commas, points = (_fits(sample, mark).sum() for mark in ",.")
+    if commas == points == len(sample):
+        example = sheet.cell("open", 0)
+        sheet.origin.notes.append(
+            f"In prices such as {example}, the comma is read as a decimal mark, not as thousands."
+        )
+    return "," if commas >= points else "."
 
 
 def prices(sheet: Sheet, role: str, mark: str) -> Floats:

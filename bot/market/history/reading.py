@@ -30,7 +30,8 @@ class History(NamedTuple):
 
 def rows_of(sheet: Sheet, settings: MarketSettings) -> tuple[Bars, Stamps]:
     """The bars as written, oldest first. Empties the sheet, whose text takes more memory than they do."""
-    dukascopy = sheet.headings.get("time", "").lower() in DUKASCOPY_HEADINGS
+    # A spreadsheet keeps Dukascopy's heading, but may write the dates in its own order, and then with no points.
+    dukascopy = sheet.headings.get("time", "").lower() in DUKASCOPY_HEADINGS and sheet.cell("time", 0).count(".") > 1
     stamps = read_stamps(sheet, settings.date_order or ("day-first" if dukascopy else None))
     mark = numbers.decimal_mark(sheet)
     bars = np.empty(len(stamps.times), BAR)

@@ -113,6 +113,7 @@ def _days(sheet: Sheet, role: str, days: Spellings, order: str | None) -> Floats
     if not fitting:
         wrong = min(map(np.isnan, readings.values()), key=np.sum)[days.rows]
         sheet.origin.refuse(wrong, lambda row: f"{sheet.cell(role, row)} is no date, or not in the others' order.")
+    _check_unswapped(sheet, role, days, list(fitting.values()))
     if len(fitting) == 2 and (unsure := readings["day-first"] != readings["month-first"]).any():
         if order is None:
             row = int(unsure[days.rows].argmax())
@@ -127,6 +128,19 @@ def _days(sheet: Sheet, role: str, days: Spellings, order: str | None) -> Floats
     if not year_first and np.ptp(read("year-first")) < np.ptp(chosen):
         raise sheet.origin.error(0, f"{sheet.cell(role, 0)} may start or end with the year: write it in four digits.")
     return chosen
+
+
+def _check_unswapped(sheet: Sheet, role: str, days: Spellings, readings: list[Floats]) -> None:
+    """A spreadsheet of another country swaps day and month up to the 12th, and leaves later days as they were spelt."""
+    plain = np.array([bool(re.match(r"\d\d?\W+\d", text)) for text in days.texts])
+    if not any((steps >= 0).all() or (steps <= 0).all() for steps in map(np.diff, readings)):
+        sheet.origin.refuse(
+            (plain != plain[0])[days.rows],
+            lambda row: (
+                f"{sheet.cell(role, row)} is spelt unlike {sheet.cell(role, 0)}, and the dates are out of order. "
+                "A spreadsheet may have swapped day and month: use the original file."
+            ),
+        )
 
 
 def _day(text: str, way: str) -> float:
