@@ -59,8 +59,9 @@ def daily(amounts: pd.Series) -> pd.Series:
 
 
 def days_a_year(days: pd.Series) -> int:
-    """260, or more for a market that is open at weekends."""
-    return 52 * max(5, pd.DatetimeIndex(days.index).day_of_week.nunique())
+    """260, or more for a market that is open on most weekends. Summer time brings many a stray Sunday bar."""
+    counts = pd.DatetimeIndex(days.index).day_of_week.value_counts()
+    return 52 * max(5, int((counts > counts.max() / 2).sum()))
 
 
 def drawdown(run: Run) -> tuple[pd.Series, pd.Series]:

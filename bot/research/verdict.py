@@ -29,7 +29,7 @@ class Evidence(NamedTuple):
     double_cost_net_profit: float
     rollover_hours: list[int]
     without_rollover: tuple[float, float] | None
-    """The interval with those hours left out; None if no order was sent in them."""
+    """The interval with those hours left out; None if the strategy sent no order in them."""
 
 
 class Check(NamedTuple):
@@ -47,7 +47,9 @@ def weigh(run: Run, market: Market, trials: int) -> Evidence:
         statistics.sharpe(days), len(days), trials, 1 / len(days), *statistics.shape(days)
     )
     hours, without_rollover = _rollover_hours(market), None
-    if any(fill.intent and fill.time // 3600 % 24 in hours[1:] for fill in run.fills):
+    # An order at the very start of these hours comes before the bid sinks.
+    sent = np.array([fill.time % 86_400 for fill in run.fills if fill.cause == "signal"], int)
+    if (np.isin(sent // 3600, hours) & (sent != 3600 * hours[0])).any():
         calm = bars.where(~pd.DatetimeIndex(bars.index).hour.isin(hours), 0.0)
         without_rollover = statistics.total_interval(daily(calm).to_numpy(), LEVEL)
     paid = float(run.trades[list(COSTS)].clip(lower=0).to_numpy().sum())
@@ -119,8 +121,8 @@ def checks(run: Run, hold: Run, folds: Sequence[float], evidence: Evidence) -> l
         low, high = evidence.without_rollover
         start, *_, last = evidence.rollover_hours
         reason = (
-            f"It trades at the rollover, at spreads that no account is offered. Without the hours from {start:02}:00 to "
-            f"{last:02}:59 the interval is {money(low)} to {money(high)}, and all of that must be profit."
+            f"It trades at the rollover, at spreads that no account is offered. Without the hours from {start:02}:00 "
+            f"to {last:02}:59 the interval is {money(low)} to {money(high)}, and all of that must be profit."
         )
         found.append(Check("No rollover mirage", low > 0, reason))
     return found

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from bot.research import statistics, summary
@@ -60,3 +61,9 @@ def test_the_holder_keeps_one_position_of_the_strategys_size_through_stops_and_l
         (prices.bars["close"][-1] - prices.bars["open"][100]) * held.lots * 1e5, abs=0.03
     )
     assert summary.summarise(others[FLAT]) == (0, 0, 0, None, None, 0, 0, None, 0)
+
+
+@pytest.mark.parametrize(("sundays", "days"), [(0, 260), (3, 260), (52, 312)])
+def test_a_few_stray_sundays_do_not_lengthen_the_year(sundays, days):
+    open_days = pd.bdate_range("2021", "2022").union(pd.date_range("2021", periods=sundays, freq="W-SUN"))
+    assert summary.days_a_year(pd.Series(1.0, open_days)) == days

@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from bot.market.history import load_market
@@ -81,6 +82,23 @@ def test_the_rollover_is_found_in_a_file_on_another_clock_where_quiet_hours_miss
     dip = market(config, lambda moves, hour: {23: -1.5, 0: 1.5}.get(hour, 0))
     dip.bars["time"] -= 7 * 3600
     assert failed(validate(config, dip, train=trainer(lambda bars, hour: hour == 17))) == {"No rollover mirage"}
+
+
+def test_buying_the_sunk_bid_just_before_the_quiet_hours_is_no_edge():
+    config = frictionless(QUIET, "market.timeframe=M30")
+    dip = market(config, count=3600)
+    sunk = 0.002 * np.isin(dip.bars["time"] // 1800 % 48, (47, 0))
+    for price, depth in ("open", sunk), ("close", np.roll(sunk, -1)), ("low", sunk + np.roll(sunk, -1)):
+        dip.bars[price] -= depth
+    late = trainer(lambda bars, hour: bars["time"][-1] // 1800 % 48 == 46)
+    assert failed(validate(config, dip, train=late)) == {"No rollover mirage"}
+
+
+def test_a_fold_that_ends_at_the_rollover_is_not_trading_there():
+    config = frictionless(QUIET)
+    found = validate(config, market(config, count=24 * 40 + 1), train=trainer(lambda *_: 1))
+    assert found.run.fills[-1].time // 3600 % 24 == 0
+    assert "No rollover mirage" not in [check.name for check in found.checks]
 
 
 @pytest.mark.skipif(not REAL.exists(), reason="needs real bars")
