@@ -71,19 +71,25 @@ def live(config: Config, *, seed: int = 0, dry_run: bool = False, once: bool = F
         raise UserError(f"A signal is stale after {fresh:g} s, so live.poll_seconds must be less than that.")
     with Stop() as stop, _trader(config, dry_run) as (trader, resources):
         trader.load_strategies(seed)
-        if not _connect(trader, resources, stop, patient=not once):
-            return trader.journal.status
+        connected = _connect(trader, resources, stop, patient=not once)
         try:
-            (_once if once else _run)(trader, stop)
+            if connected:
+                (_once if once else _run)(trader, stop)
         finally:
             trader.note_status()
             trader.journal.commit()
-            still = open_positions(trader.journal.status)
-            unsettled = ", ".join(sorted(trader.journal.memory.accounts.unsettled))
-            ending = f"Stopped. Still open, with no limit watched: {still}" if still else "Stopped. Nothing is open"
-            ending += f". An order in {unsettled} is not confirmed yet" if unsettled else ""
-            (log if once else trader.announcer.say)(ending)
+            (log if once else trader.announcer.say)(_farewell(trader))
         return trader.journal.status
+
+
+def _farewell(trader: Trader) -> str:
+    still = open_positions(trader.journal.status)
+    if CONNECTION in trader.troubles or not trader.cycle.statement.now:
+        ending = f"Stopped while the account cannot be read. Last seen open: {still or 'nothing'}"
+    else:
+        ending = f"Stopped. Still open, with no limit watched: {still}" if still else "Stopped. Nothing is open"
+    unsettled = ", ".join(sorted(trader.journal.memory.accounts.unsettled))
+    return ending + (f". An order in {unsettled} is not confirmed yet" if unsettled else "")
 
 
 def close_out(config: Config, seconds: float) -> None:

@@ -54,6 +54,7 @@ class Trader:
         """Whether any symbol has been through a poll without trouble."""
         self._start, self._clock = start, clock
         self._fixed: set[str] = set()
+        self._synthetic: list[str] = []
         self._failed: dict[str, tuple[float, Exception]] = {}
         self._polls, self._status_due = 0, 0.0
         for symbol in config.market.symbols:
@@ -68,12 +69,14 @@ class Trader:
         memory.timeframe, memory.magic = config.market.timeframe, config.live.magic
 
     def load_strategies(self, seed: int) -> None:
+        """A model is only looked at here. It enters the state once `connect` has seen whose account this is."""
         for symbol in self.config.market.symbols:
             config, desk = self.config.for_symbol(symbol), self.cycle.desks[symbol]
             if config.model or config.strategy in training.LEARNERS:
                 shelf = Shelf(config, symbol, self.folder.models)
                 self.keepers[symbol] = Keeper(config, desk, shelf, partial(self._history, symbol), self._start, seed)
-                self.keepers[symbol].open()
+                if config.model and training.load(config, symbol, config.model).card.synthetic:
+                    self._synthetic.append(symbol)
             else:
                 desk.strategy, desk.stance.model = training.fixed(config.strategy, seed), 0
                 desk.stance.strategy, desk.stance.seed = config.strategy, seed
@@ -87,8 +90,7 @@ class Trader:
                 f"{self.folder.path} belongs to account {accounts.login} on {accounts.server}, and the terminal is on "
                 f"{account.login} on {account.server}: switch back, or use another live.state_dir."
             )
-        if account.real and self.config.evd.explore:
-            raise UserError("evd.explore trades for the sake of learning, and is refused on a real-money account.")
+        self._open_models(account.real)
         kind = f"{'REAL' if account.real else 'demo'}, {'hedging' if account.hedging else 'netting'}"
         log(f"Account {account.login} on {account.server} ({kind}), equity {account.equity:,.2f} {account.currency}")
         if halt := self.journal.memory.marks.halt:
@@ -103,7 +105,8 @@ class Trader:
             self._trade()
         except Unavailable as trouble:
             troubles = {symbol: error for symbol, error in self.cycle.troubles.items() if isinstance(error, UserError)}
-            troubles = troubles or {CONNECTION: trouble}
+            if troubles.keys() != self.cycle.desks.keys():
+                troubles[CONNECTION] = trouble
         except Exception as error:
             troubles["The cycle"] = error
         else:
@@ -134,6 +137,18 @@ class Trader:
             not d.stance.done and d.decision and d.decision.obstacle == WAITING for d in self.cycle.desks.values()
         )
         return self.cycle.statement.sure and not (self.journal.memory.accounts.unsettled or any(waiting))
+
+    def _open_models(self, real: bool) -> None:
+        if real and self.keepers and self.config.evd.explore:
+            raise UserError("evd.explore trades for the sake of learning, and is refused on a real-money account.")
+        for symbol, keeper in self.keepers.items():
+            if not (real and symbol in self._synthetic):
+                keeper.open()
+            if real and (symbol in self._synthetic or (keeper.learner and keeper.learner.card.synthetic)):
+                raise UserError(
+                    f"The model for {symbol} was trained on a synthetic market, and is refused on a real-money "
+                    "account: name one that was trained on real prices."
+                )
 
     def _trade(self) -> None:
         cycle, folder, marks = self.cycle, self.folder, self.journal.memory.marks

@@ -1,14 +1,17 @@
 """`live` as a process of its own, and the commands that go with it from a second shell."""
 
 import json
+import os
 import signal
 import subprocess
 import sys
 
 import pytest
 
+from bot.brokers.port import Order
 from tests.brokers.markets import walk
 from tests.cli.running import run
+from tests.trading.learners import trained
 from tests.trading.rig import ROOT, Command
 
 PASSWORD = "pa55-w0rd-to-hide"
@@ -123,6 +126,32 @@ def test_a_mistake_in_the_set_up_ends_the_bot_before_any_order(terminal, state, 
     vars(terminal).update(switch)
     assert cause in run("live", "--strategy", "hold", *state, "--set", setting).refusal
     assert not terminal.requests
+
+
+def test_exploring_is_refused_on_a_real_account_but_keeps_no_position_from_being_closed(terminal, state):
+    terminal.trade_mode, real = 2, (*state, "--set", "terminal.allow_real=true", "--set", "evd.explore=true")
+    assert "evd.explore" in run("live", "--once", *real).refusal
+    terminal.broker.send(Order("EURUSD", 0.1, 3038))
+    assert (run("flatten", *real).status, lots(terminal)) == (0, [])
+
+
+def test_a_model_of_a_synthetic_market_trades_a_demo_account_but_never_real_money(terminal, tmp_path, state):
+    trained("genetic", walk(600)._replace(synthetic=True), 600, path := tmp_path / "model.safetensors")
+    live, model = ("live", "--once", *state, "--set", "terminal.allow_real=true"), ("--model", path)
+    terminal.trade_mode = 2
+    assert "synthetic" in run(*live, *model).refusal
+    assert not list((tmp_path / "state").rglob("*.safetensors"))  # or a restart or a rollback could take it up
+    terminal.trade_mode = 0
+    assert run(*live, *model).status == 0
+    terminal.trade_mode = 2
+    assert "synthetic" in run(*live, "--strategy", "genetic").refusal
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a termination signal")
+def test_stopped_without_an_answer_from_the_broker_it_does_not_claim_to_be_flat(terminal, state):
+    terminal.connected = False
+    terminal.after = lambda call: call == "initialize" and os.kill(os.getpid(), signal.SIGTERM)
+    assert "the account cannot be read" in run("live", "--strategy", "hold", *state).err.splitlines()[-1]
 
 
 @pytest.mark.parametrize("command", ["status", "pause", "resume", "audit", "rollback"])
