@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from bot.brokers.mt5 import Mt5Broker
 from bot.brokers.mt5_orders import EXECUTIONS, FILLINGS, fillings
-from bot.brokers.port import Order, Position, Unavailable, patiently
+from bot.brokers.port import Order, Position, Receipt, Unavailable, patiently
 from bot.brokers.terminal import REAL_FIX, Trouble, is_real, permissions
 from bot.config import Config
 from bot.market import money
@@ -115,6 +115,12 @@ def _trial_trade(broker: Mt5Broker, symbol: str, magic: int) -> Check:
     def failed(detail: str, fix: str) -> Check:
         return Check("Test trade", "failed", detail, fix)
 
+    def send(order: Order) -> Receipt:
+        for _ in range(3):
+            if (receipt := broker.send(order)).retry != "now":
+                break
+        return receipt
+
     def new_position(wanted: bool) -> Position | None:
         held = [position for position in broker.positions() if position.magic == magic and position.id not in before]
         if bool(held) != wanted:
@@ -128,16 +134,12 @@ def _trial_trade(broker: Mt5Broker, symbol: str, magic: int) -> Check:
     if not account.hedging and any(position.symbol == symbol for position in positions):
         return failed(f"it would change the open position in {symbol}", "try again when there is none")
     distance = max(quote.bid / 200, 2 * terms.stops_level * terms.point)
-    entry = broker.send(
-        Order(symbol, terms.volume_min, magic, money.stop_price(terms, 1, quote.bid, quote.ask, distance))
-    )
+    entry = send(Order(symbol, terms.volume_min, magic, money.stop_price(terms, 1, quote.bid, quote.ask, distance)))
     if entry.outcome == "refused":
         return failed(f"the entry was refused: {entry.reason}", "put that right, or wait for the market to open")
     held = patiently(lambda: new_position(True), PATIENCE)
     assert held
-    for _ in range(3):
-        if broker.send(Order(symbol, -held.lots, magic, closes=held.id)).retry != "now":
-            break
+    send(Order(symbol, -held.lots, magic, closes=held.id))
     patiently(lambda: new_position(False), PATIENCE)
     detail = f"bought and sold {held.lots:g} lots of {symbol}" + ("" if held.stop else ", but its stop was dropped")
     return _check("Test trade", held.stop, detail, "use a broker that takes a stop with the order")

@@ -79,6 +79,11 @@ def test_a_test_trade_opens_and_closes_the_minimum_and_leaves_the_rest_alone(ter
     assert [position.lots for position in terminal.broker.positions()] == [0.5]
 
 
+def test_a_test_trade_gets_round_a_wrongly_stated_filling_policy_as_live_does(terminal):
+    terminal.filling_mode, terminal.symbol_fields = 2, {"filling_mode": 1}
+    assert doctor("--test-trade")[1]["Test trade"]["status"] == "ok"
+
+
 def test_no_test_trade_is_made_with_real_money_or_into_a_netted_position(start_terminal):
     terminal = start_terminal(hedging=False)
     terminal.trade_mode = 2
