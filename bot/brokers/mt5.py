@@ -4,6 +4,7 @@ import time
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import replace
+from math import copysign
 from typing import Any, Self
 
 from bot.brokers import mt5_orders, mt5_symbols
@@ -118,6 +119,8 @@ class Mt5Broker:
                 raise _Refused("close volume too large", "now")
             name, ticket = row["symbol"], row["ticket"]
         info, tick = self.terminal.call("symbol_info", name), chart.tick()
+        if order.closes and abs(order.lots) > info["volume_max"]:  # stacked entries can outgrow the largest order
+            order = order._replace(lots=copysign(info["volume_max"], order.lots))
         room = (tick["bid"] - order.stop if order.lots > 0 else order.stop - tick["ask"]) / info["point"]
         if order.stop and room < max(info["trade_stops_level"], 1) - 1e-6:
             self._terms.pop(order.symbol, None)

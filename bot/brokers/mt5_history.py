@@ -21,10 +21,10 @@ LAST_DATE = 2_145_000_000
 """Late in 2037. The package holds dates in 32 bits, and ending at the PC's "now" would hide the latest hours."""
 
 
-def _settled(read: Callable[[], Any], enough: int) -> Any:
-    """Reads until there are enough rows, or until no more arrive."""
+def _settled(read: Callable[[], Any], enough: int, seconds: float) -> Any:
+    """Reads until there are enough rows, or until no more arrive for so long."""
     rows, grown = read(), time.monotonic()
-    while len(rows) < enough and time.monotonic() - grown < SETTLE_SECONDS:
+    while len(rows) < enough and time.monotonic() - grown < seconds:
         time.sleep(SETTLE_SECONDS / 20)
         before, rows = rows, read()
         if len(rows) > len(before) + 1:  # one more is just the market moving on
@@ -67,7 +67,7 @@ class Chart:
             if self._oldest is not None and bars["time"][0] > self._oldest:
                 raise Unavailable(f"the history of {self.name} is still loading")
             if not self._whole:
-                bars = _settled(lambda: self._read(count), min(count, self._limit))
+                bars = _settled(lambda: self._read(count), min(count, self._limit), SETTLE_SECONDS)
                 self._whole = True
         oldest = int(bars["time"][0])
         self._oldest = min(oldest, self._oldest or oldest)
@@ -105,7 +105,10 @@ class Statement:
 
     def deals(self, since: int) -> list[Info]:
         """Always asks back to a deal that is known to exist, so that an empty answer gives itself away."""
-        rows = _settled(lambda: self._read(0), 1) if self._newest is None else self._read(min(since, self._newest))
+        if self._newest is None:  # users report about two seconds of emptiness, so that is too short a wait
+            rows = _settled(lambda: self._read(0), 1, 2 * SETTLE_SECONDS)
+        else:
+            rows = self._read(min(since, self._newest))
         if not rows and self._newest:
             self._missed = self._missed or time.monotonic()
             if time.monotonic() - self._missed < ARCHIVED_SECONDS:

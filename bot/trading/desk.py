@@ -194,7 +194,11 @@ class Desk:
         if not units or (held and held == goal):
             stance.done = True
             return CLOSE_OUTS[close_out] if close_out and stance.wanted else ""
-        return no_entry or self._passing_obstacle(quote) or self._enter(quote, units, held)
+        if obstacle := no_entry or self._passing_obstacle(quote):
+            return obstacle
+        outcome = self._enter(quote, units, held)
+        stance.done = isinstance(outcome, str) or (outcome.outcome == "refused" and outcome.retry == "never")
+        return outcome
 
     def _passing_obstacle(self, quote: Quote) -> str:
         """What may be gone by the next poll."""
@@ -215,7 +219,6 @@ class Desk:
     def _enter(self, quote: Quote, units: int, held: float) -> Receipt | str:
         stance, statement, side = self.stance, self.statement, 1 if units > 0 else -1
         terms, equity = self.statement.terms(self.symbol), statement.account.equity
-        stance.done = True
         if stance.shut == side:
             return "cooling down after a stop or a manual close"
         unit, stop = stance.unit, statement.ours[self.symbol][0].stop if held else 0.0
@@ -233,9 +236,7 @@ class Desk:
                 self.guard.exhaust(statement, terms.volume_min * loss_per_lot(terms, side, quote, stop))
             return f"no entry fits {rule}" if allowed < missing else "the rest is under the minimum lot"
         stance.unit = unit if held else min(unit, lots)
-        stance.done = False
         receipt = self.execution.send(side * lots, quote, "signal", stop=stop)
-        stance.done = receipt.outcome == "refused" and receipt.retry == "never"
         if lots < missing and receipt.outcome != "refused" and self.decision:
             self.decision.reason += f"; cut to {lots:g} lots by {rule}"
         return receipt

@@ -29,10 +29,12 @@ class Guard:
             marks.account_size = self.risk.account_size
             marks.start = marks.peak = marks.account_size or equity
             self._measure()
-        if statement.now < marks.day_end:
-            marks.positions = statement.positions
-        elif statement.sure and not statement.blind:
-            self._start_day(statement)
+        # After a restart, the day is unknown until there is a price.
+        if statement.now and not statement.blind:
+            if statement.now >= marks.day_end and statement.sure:
+                self._start_day(statement)
+            if statement.now < marks.day_end:
+                marks.positions, marks.missing = statement.positions, statement.missing
         if equity > self.ceiling and statement.sure:
             marks.peak = equity
             self._measure()
@@ -92,6 +94,9 @@ class Guard:
             cash, equity = statement.at(start, marks.positions if marks.day_end else statement.positions)
         except Unavailable:
             return
+        # A loss whose deals have yet to load may be today's.
+        undated = max(statement.missing - marks.missing, 0.0)
+        cash, equity = cash + undated, equity + undated
         if marks.day_end:
             text = f"The day ended {equity - marks.day_equity:+,.2f}, with equity at {equity:,.2f}"
             self.journal.add(Event(statement.now, "day", text))
@@ -99,7 +104,6 @@ class Guard:
         if marks.halt == "daily":
             marks.halt = ""
             self.journal.add(Event(statement.now, "resume", "A new day lifts the daily halt"))
-        marks.positions = statement.positions
         self._measure()
 
     def _day_around(self, now: int) -> tuple[int, int]:

@@ -60,6 +60,8 @@ class Marks:
     day_cash: float = 0.0
     positions: list[Position] = field(default_factory=list)
     """Everyone's, as last seen within the day."""
+    missing: float = 0.0
+    """The fall of the balance that no deal explained at that moment."""
     halt: str = ""
     """One of `HALTS`, or empty."""
 

@@ -14,6 +14,7 @@ from bot.market.terms import Terms
 from bot.trading.journal import Journal
 from bot.trading.memory import Booked
 from bot.trading.records import Event, Fill, Intent
+from kernels.errors import UserError
 
 DUST = 1e-9
 """Lots that are only rounding."""
@@ -39,6 +40,8 @@ class Statement:
         self.result = self._realised = sum(self.accounts.realised.values())
         """Of all our trades, open and closed."""
         self.funds = self.accounts.funds
+        self.missing = 0.0
+        """The fall of the balance that no deal explains."""
         self.sure = True
         """False for a moment after a change of the balance that no deal explains."""
         self.blind = ""
@@ -78,11 +81,11 @@ class Statement:
         return (self.clock() - max(since, self._sighted)) / self.patience
 
     def terms(self, symbol: str) -> Terms:
-        """The last ones known will do, so that a symbol without prices holds up no other."""
+        """The last ones known will do, so that a symbol in trouble holds up no other."""
         known = self.journal.memory.terms
         try:
             known[symbol] = self.broker.terms(symbol)
-        except Unavailable:
+        except (Unavailable, UserError):
             if symbol not in known:
                 raise
         return known[symbol]
@@ -172,6 +175,7 @@ class Statement:
             if self.sure:
                 accounts.excused, accounts.doubtful = max(accounts.excused + accounts.doubtful, 0.0), 0.0
         self.funds = accounts.funds + accounts.excused + accounts.doubtful
+        self.missing = max(-accounts.gap, 0.0)
 
     def _book(self, deal: Deal) -> None:
         accounts = self.accounts

@@ -217,7 +217,7 @@ class Calls:
         quote, policy = self._quote(request["symbol"]), request["type_filling"]
         stated = policy < 2 and self.filling_mode & 1 << policy
         off_price = abs(request["price"] - (quote.bid if request["type"] else quote.ask))
-        point = self.broker.terms(self._symbol(request["symbol"])).point
+        terms = self.broker.terms(self._symbol(request["symbol"]))
         objections = {
             10013: request["action"] != 1 or request["type"] > 1,
             10027: not self.algo_trading,
@@ -226,7 +226,8 @@ class Calls:
             10026: not self.trade_expert,
             10018: not self.market_open,
             10030: policy > 2 or not (self.execution < 2 or stated or (policy, self.execution) == (2, 3)),
-            10004: self.execution < 2 and off_price > (request["deviation"] + 0.5) * point,
+            10004: self.execution < 2 and off_price > (request["deviation"] + 0.5) * terms.point,
+            10014: request["volume"] > terms.volume_max,
         }
         return next((retcode for retcode, applies in objections.items() if applies), None)
 

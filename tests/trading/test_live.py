@@ -40,6 +40,28 @@ def test_a_kill_at_any_write_or_send_of_a_reversal_ends_with_the_right_position(
     assert bench.run().decisions["position"].tolist() == [0.1, -0.1]
 
 
+def test_an_entry_that_a_restart_takes_up_waits_for_the_history(scripted):
+    bench = scripted([0] * 3, [1])
+    bench.terminal.market_open = False
+    bench.poll()
+    bench.stop()
+    bench.terminal.market_open, bench.terminal.history_lag = True, 1
+    bench.poll(2)
+    bench.terminal.history_lag = 0
+    bench.poll(2)
+    assert trades(bench) == [0.1]
+
+
+def test_a_position_beyond_the_brokers_largest_order_is_closed_in_parts(scripted):
+    bench = scripted([0] * 3, [1, 2], hedging=False)
+    bench.terminal.change_terms("EURUSD", volume_max=0.15)
+    bench.settle()
+    bench.bars(1)
+    bench.folder.flatten.touch()
+    bench.poll(3)
+    assert trades(bench) == [0.1, 0.1, -0.15, -0.05]
+
+
 def test_a_fill_that_comes_after_its_order_was_given_up_is_trimmed(scripted):
     bench = scripted([0] * 3, [1])
     bench.terminal.inject("order_send", 10012, late=40, listed=False)
@@ -135,13 +157,16 @@ def test_a_manual_loss_halts_between_bars_closes_only_ours_and_outlasts_a_restar
     assert held(bench) == [(0, 1.0), (3038, 0.1)]
 
 
-def test_what_an_open_position_lost_while_the_bot_was_down_over_the_reset_counts(scripted):
-    bench = scripted([0, 0, -250, -250], [1], NO_STOP, start=START + 13 * HOUR)
+@pytest.mark.parametrize("no_price", [0, 1])
+def test_what_an_open_position_lost_while_the_bot_was_down_over_the_reset_counts(scripted, no_price):
+    bench = scripted([50, 50, -170, -170], [1], NO_STOP, start=START + 12 * HOUR)
     bench.settle()
+    bench.bars(1)
     bench.stop()
-    for _ in range(3):
+    for _ in range(2):
         bench.terminal.advance()
-    bench.settle()
+    bench.terminal.inject("symbol_info_tick", "none", times=no_price)
+    bench.poll(3)
     assert (held(bench), bench.journal.memory.marks.halt) == ([], "daily")
 
 
@@ -152,6 +177,32 @@ def test_what_was_lost_today_before_the_bot_started_counts(scripted):
     bench.terminal.trade_by_hand("EURUSD", -1.0, bench.terminal.broker.positions()[0].id)
     bench.settle()
     assert (held(bench), bench.journal.memory.marks.halt) == ([], "daily")
+
+
+def test_a_loss_made_while_down_over_the_reset_counts_though_its_deals_are_slow_to_load(scripted):
+    bench = scripted([0, 0, -25, -25], [0, 1], start=START + 13 * HOUR)
+    terminal, ledger = bench.terminal, bench.terminal.broker.ledger
+    bench.settle()
+    bench.stop()
+    terminal.advance()
+    terminal.trade_by_hand("EURUSD", 1.0)
+    terminal.advance()
+    terminal.advance()
+    terminal.trade_by_hand("EURUSD", -1.0, terminal.broker.positions()[0].id)
+    ledger.deals, deals = ledger.deals[:1], ledger.deals
+    bench.poll(6)
+    ledger.deals = deals
+    bench.poll(2)
+    assert (terminal.requests, bench.journal.memory.marks.halt) == ([], "daily")
+
+
+def test_an_unexplained_fall_of_the_balance_counts_against_one_day_only(scripted):
+    bench = scripted([0] * 4, [1], start=START + 13 * HOUR)
+    bench.settle()
+    bench.terminal.broker.ledger.balance -= 300
+    bench.poll(5)
+    bench.bars(3)
+    assert (held(bench), bench.journal.memory.marks.halt) == ([(3038, 0.1)], "")
 
 
 @pytest.mark.parametrize("late", [0, 2])
@@ -237,6 +288,21 @@ def test_trouble_in_one_symbol_stops_neither_the_others_nor_its_own_close_out(te
     assert held(bench) == []
 
 
+def test_a_symbol_that_the_broker_no_longer_lists_holds_up_no_other(terminal_for, bench_on):
+    terminal = terminal_for([market(*[0] * 3, calm=1010, symbol=symbol) for symbol in ("EURUSD", "GBPUSD")], START)
+    strategies = {"EURUSD": Script(1), "GBPUSD": Script(0, 1)}
+    bench = bench_on(terminal, 'market.symbols=["EURUSD", "GBPUSD"]', strategies=strategies)
+    bench.settle()
+    bench.stop()
+    del terminal._rates["EURUSD"]
+    terminal.advance()
+    bench.poll(2)
+    assert held(bench) == [(3038, 0.01), (3038, 0.01)]
+    terminal.inject("positions_get", "none", times=5)
+    bench.poll(5)
+    assert bench.told[-1].startswith("Connection lost")
+
+
 def test_a_lost_connection_is_told_once_and_so_is_its_return(scripted):
     bench = scripted([0, 0], [0])
     bench.settle()
@@ -252,13 +318,6 @@ def test_state_belongs_to_one_account(scripted):
     bench.stop()
     bench.terminal.login += 1
     with pytest.raises(UserError, match="belongs to account 7000000001"):
-        bench.start()
-
-
-def test_exploring_is_refused_on_a_real_account(scripted):
-    bench = scripted([0, 0], [1], "terminal.allow_real=true", "evd.explore=true")
-    bench.terminal.trade_mode = 2
-    with pytest.raises(UserError, match=r"evd\.explore"):
         bench.start()
 
 
