@@ -1,5 +1,6 @@
 """The walk-forward test from start to finish."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -50,6 +51,9 @@ class Finding:
         if self.verdict == "edge":
             return f"On bars it had not seen, it beat costs and luck at the {verdict.LEVEL:.0%} level."
         if not len(self.run.trades):
+            barred = Counter(each.obstacle for each in self.run.decided if each.wanted and each.obstacle)
+            if barred:
+                return f"It wanted to trade but never could: {barred.most_common(1)[0][0]}."
             return "It found nothing worth trading and stayed flat."
         if self.run.net_profit <= 0:
             return "It made no profit on bars it had not seen. Do not trade it."

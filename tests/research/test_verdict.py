@@ -54,6 +54,12 @@ def test_a_strategy_that_stays_flat_is_told_so():
     assert "stayed flat" in found.conclusion
 
 
+def test_a_strategy_that_a_rule_kept_out_is_told_which():
+    config = frictionless(QUIET)
+    found = validate(config, market(config, count=800), train=trainer(midnight))
+    assert "never could: quiet hours" in found.conclusion
+
+
 def test_a_few_days_of_profit_are_too_little_evidence():
     config = frictionless(QUIET, "validation.gap_bars=1")
     found = validate(config, market(config, lambda moves, hour: 0.8 * moves[-1], 650), train=trainer(follow))
