@@ -193,7 +193,8 @@ class Desk:
             return self.execution.send(-lots, quote, cause, closes=oldest.id)
         if not units or (held and held == goal):
             stance.done = True
-            return CLOSE_OUTS[close_out] if close_out and stance.wanted else ""
+            overruled = close_out and (stance.wanted or (self.decision and self.decision.wanted))
+            return CLOSE_OUTS[close_out] if overruled else ""
         if obstacle := no_entry or self._passing_obstacle(quote):
             return obstacle
         outcome = self._enter(quote, units, held)

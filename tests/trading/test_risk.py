@@ -107,6 +107,7 @@ def test_the_drawdown_is_trailing_or_fixed_and_its_halt_lasts(settings, floor):
     assert 10_000 + run.net_profit == pytest.approx(floor, abs=1)
     assert run.halts["kind"].tolist() == ["drawdown"]
     assert not any(positions(run)[2:])
+    assert set(run.decisions["obstacle"][2:]) == {"halted by the drawdown limit"}  # in the quiet hours too
 
 
 def test_afresh_goes_on_after_a_drawdown_halt():
