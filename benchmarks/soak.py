@@ -1,5 +1,8 @@
 """The live bot on the fake terminal, under random faults and kills. A broken promise is an AssertionError.
 
+The bot runs in this process, one poll at a time, so that a seed repeats exactly and a kill can fall before or after
+any send or commit. `soak_command` drives the command itself.
+
 python -m benchmarks.soak bars [SEED]    10,000 bars of a learning EVD agent, on a netting account
 python -m benchmarks.soak year [SEED]    a year of three symbols, with prop-firm rules, retraining and manual trades
 """

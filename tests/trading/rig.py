@@ -128,10 +128,12 @@ class Command:
     def start(self, *words):
         command = [sys.executable, *self.program, "live", *self.settings, *self.words, *words]
         with self._output.open("ab") as output:
-            environment = os.environ | self.terminal.environment() | {"PYTHONUTF8": "1"}
-            environment["XDG_STATE_HOME"] = str(self._output.parent)  # all fake terminals share a login
-            self.process = subprocess.Popen(command, cwd=ROOT, env=environment, stdout=output, stderr=output)
+            self.process = subprocess.Popen(command, cwd=ROOT, env=self.environment(), stdout=output, stderr=output)
         return self
+
+    def environment(self):
+        locks = str(self._output.parent)  # all fake terminals share a login
+        return os.environ | self.terminal.environment() | {"PYTHONUTF8": "1", "XDG_STATE_HOME": locks}
 
     def kill(self):
         if self.process:

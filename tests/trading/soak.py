@@ -6,6 +6,7 @@ from collections import Counter
 from bot.brokers.mt5 import Mt5Broker
 from bot.market.money import DAY
 from bot.trading.audit import compare_deals, faults
+from bot.trading.desk import WAITING
 from bot.trading.records import HALTS
 from bot.trading.shelf import teach
 from tests.trading.rig import Killed
@@ -35,7 +36,7 @@ class Soak:
         self.counts, self.magic = Counter(), bench.config.live.magic
         self.twins = {}
         """For each learner: its number, a copy that was never killed, and the last bar that the copy has learnt."""
-        self._fuse, self._day_base, self._breached = 0, None, False
+        self._fuse, self._day_base, self._peak, self._breached = 0, None, 0.0, set()
         bench.at = self._maybe_kill
         self.terminal.after = lambda name: name in ("order_send", "positions_get") and self._count_excess()
 
@@ -48,13 +49,14 @@ class Soak:
             if not self.terminal.advance():
                 break
             if self.broker.time // DAY != day:
-                self._day_base, self._breached = equity, False
-            self.terminal.requests.clear()
+                self._day_base = equity
+                self._breached.discard("daily")
             self.counts["bars"] += 1
 
     def finish(self):
         """Returns the counts of what happened."""
         self._step(self._check_decisions)
+        self.terminal.clear_faults()
         with Mt5Broker(self.config) as broker:
             deals = compare_deals(self.bench.journal, broker)
         assert not faults(deals) and not deals["since_last_poll"], deals
@@ -78,12 +80,7 @@ class Soak:
         bench, risk = self.bench, self.config.risk
         calm = bench.trader and bench.trader.at_rest() and not (self.rng.random() < self.rate and self._disturb())
         calm = calm and not self._fuse and not any(self.terminal._faults.values())
-        if (
-            self._day_base
-            and self.broker.account().equity < self._day_base * (1 - risk.daily_loss_percent / 100) - 0.01
-        ):
-            self.counts["breaches"] += not self._breached
-            self._breached = True
+        self._watch_limits()
         bench.poll()
         assert not (self._breached and calm and self._ours()), "a limit was not acted on in one poll"
         for _ in range(100):
@@ -94,12 +91,25 @@ class Soak:
             raise AssertionError(f"the bot did not come to rest: {bench.told[-5:]}")
         assert not self.counts["duplicates"], f"a duplicate at {self.broker.time}"
         assert not (self._breached and self._ours()), "a limit was overrun"
+        assert not self.counts["over the cap"], "an entry broke risk.max_total_lots"
+        if risk.weekend_flat_hour and (self.broker.time // 3600 + 72) % 168 >= 96 + risk.weekend_flat_hour:
+            assert not self._ours(), "a position was held into the weekend"
         if check:
             check()
         if bench.journal.memory.marks.halt == "drawdown" and self.rng.random() < 0.02:
             bench.folder.resume.touch()
-            self._day_base, self._breached = None, False
+            self._day_base, self._peak, self._breached = None, 0.0, set()
         del bench.told[:-5]
+
+    def _watch_limits(self):
+        """On the broker's own figures, whatever the bot's guard makes of them."""
+        risk, equity = self.config.risk, self.broker.account().equity
+        self._peak = max(self._peak, equity)
+        limits = ("daily", self._day_base, risk.daily_loss_percent), ("drawdown", self._peak, risk.max_drawdown_percent)
+        for kind, base, percent in limits:
+            if base and percent and equity < base * (1 - percent / 100) - 0.01:
+                self.counts[f"{kind} breaches"] += kind not in self._breached
+                self._breached.add(kind)
 
     def _quiet(self):
         trader = self.bench.trader
@@ -120,7 +130,8 @@ class Soak:
             held = round(sum(position.lots for position in self._ours() if position.symbol == symbol), 8)
             wanted, shut = decision.wanted * self._lots(symbol), self.bench.journal.memory.stances[symbol].shut
             assert decision.time == self.broker.quote(symbol).bar
-            assert held == wanted or decision.obstacle or shut or self._cut(symbol, held, wanted), (decision, held)
+            excused = decision.obstacle not in ("", WAITING) or shut
+            assert held == wanted or excused or self._cut(symbol, held, wanted), (decision, held)
             keeper = self.bench.trader.keepers.get(symbol)
             if keeper and keeper.learner.learns:
                 self._follow(keeper, symbol)
@@ -164,9 +175,10 @@ class Soak:
         elif kind == "by hand":
             self._trade_by_hand()
         elif kind == "funds" and rng.random() < 0.2:
-            balance = self.broker.account().balance
-            terminal.deposit(round(rng.uniform(5_000, 15_000) - balance, 2))
-            self._day_base = None
+            before = self.broker.account()
+            terminal.deposit(round(rng.uniform(5_000, 15_000) - before.balance, 2))
+            scale = self.broker.account().equity / before.equity
+            self._day_base, self._peak = self._day_base and self._day_base * scale, self._peak * scale
         elif kind == "owner":
             folder = self.bench.folder
             folder.paused.unlink(missing_ok=True)
@@ -193,6 +205,9 @@ class Soak:
         for symbol in self.config.market.symbols:
             lots = sum(abs(position.lots) for position in self._ours() if position.symbol == symbol)
             self.counts["duplicates"] += lots > self._lots(symbol) + 1e-9
+        cap, requests = self.config.risk.max_total_lots, self.terminal.requests
+        if requests and not requests.pop()["position"] and cap:
+            self.counts["over the cap"] += sum(abs(position.lots) for position in self.broker.positions()) > cap + 1e-9
 
     def _lots(self, symbol):
         return self.config.for_symbol(symbol).risk.lots
