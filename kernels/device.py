@@ -2,7 +2,7 @@
 
 import hashlib
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 from importlib import resources
@@ -110,17 +110,12 @@ class Device:
             cl.enqueue_copy(self.queue, values, buffer, src_offset=4 * at)
         return values
 
-    def launch(self, kernel: cl.Kernel, teams: int) -> None:
-        """Runs a kernel whose arguments are set."""
-        cl.enqueue_nd_range_kernel(self.queue, kernel, (teams * self.tuning.team,), (self.tuning.team,))
-
-
-def bound(program: cl.Program, name: str, *arguments: Any) -> cl.Kernel:
-    """A kernel with its first arguments set. The caller keeps the buffers alive."""
-    kernel = cl.Kernel(program, name)
-    for place, argument in enumerate(arguments):
-        kernel.set_arg(place, argument)
-    return kernel
+    def bind(self, program: cl.Program, name: str, *first: Any, later: Sequence[Any] = ()) -> Callable[..., object]:
+        """Gives `launch(teams, *the later arguments)`. Their types are NumPy's, or None for a buffer."""
+        kernel, team = cl.Kernel(program, name), self.tuning.team
+        # Without the types, each number takes pyopencl longer to pass than the launch itself.
+        kernel.set_scalar_arg_dtypes([*(getattr(argument, "dtype", None) for argument in first), *later])
+        return lambda teams, *rest: kernel(self.queue, (teams * team,), (team,), *first, *rest)
 
 
 def describe(handle: cl.Device) -> str:

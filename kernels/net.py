@@ -51,6 +51,8 @@ class Step(NamedTuple):
     phases: tuple[str, ...]
 
     def call(self, phase: str, arguments: str) -> str:
+        if phase == "forward_one" and phase not in self.phases:
+            phase = "forward"
         fields = ", ".join(f".{name} = {value}" for name, value in self.fields.items())
         return f"{self.op}_{phase}(({self.op.title()}){{{fields}}}, {arguments});" if phase in self.phases else ""
 
@@ -111,7 +113,7 @@ class Net:
         pitch = self.pitch(filters)
         steps = (pitch, 1) if self.lanes else (1, window + 1)
         self.add(
-            "affine", "backward", "descend",
+            "affine", "forward_one", "backward", "descend",
             x=x.at, y=y.at, positions=positions, window=window, step=step, filters=filters,
             activation=activation.upper(), weights=self.genes, in_step=steps[0], out_step=steps[1],
             notes=self.notes, blames_x=int(x.learnt), pace=f"{pace}f",

@@ -4,7 +4,7 @@ import numpy as np
 import pyopencl as cl
 from numpy.typing import NDArray
 
-from kernels.device import Device, bound
+from kernels.device import Device
 from kernels.net import Net, Weights, whole
 
 TICKETS_EACH = 128
@@ -24,14 +24,14 @@ class Population:
         self._counts = np.int32(members), np.int32(members * TICKETS_EACH)
         program = device.build(["breed"], {})
         buffers = self._fitness, self._chances, self._reached, self._order, self._lottery
-        self._select = bound(program, "select_parents", *buffers, *self._counts)
-        self._breed = bound(program, "breed")
+        self._select = device.bind(program, "select_parents", *buffers, *self._counts)
+        self._breed = cl.Kernel(program, "breed")
         self.breed(luck, mutation=1)
 
     def select(self, fitness: NDArray[np.floating]) -> NDArray[np.float32]:
         """Chooses the parents of the next breeding, and returns each member's chance of giving a gene."""
         self.device.write(self._fitness, fitness.astype(np.float32))
-        self.device.launch(self._select, 1)
+        self._select(1)
         return self.device.read(self._chances, self.members)
 
     def breed(self, luck: int, mutation: float, nudge: float = 0, elite: int = 0) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 import pyopencl as cl
 from numpy.typing import NDArray
 
-from kernels.device import Device, bound
+from kernels.device import Device
 from kernels.net import Net, Weights
 from kernels.qnet import Design, QNet
 
@@ -42,9 +42,11 @@ class QLearner:
 
         program, key = device.build(shape.files, shape.constants), np.uint32(seed % 2**32)
         rates = np.array([pace.rate, pace.settling, pace.member_rate, pace.decay, pace.follow], np.float32)
-        self._reason = bound(program, "reason", self._buffer, self._brains, self._work, key, np.float32(pace.reach))
-        self._adapt = bound(program, "adapt", self._brains, self._work, key, *rates)
-        self._assess = bound(program, "assess", self._state, self._brains, self._work, self._answered)
+        places, real, count = (self._brains, self._work), np.float32, np.uint32
+        self._reason = device.bind(program, "reason", self._buffer, *places, key, later=(real, real, count, count))
+        self._adapt = device.bind(program, "adapt", *places, key, *rates, later=[count])
+        self._assess = device.bind(program, "assess", self._state, *places, self._answered)
+        self._reach = pace.reach
 
         rng, brains = np.random.default_rng(seed), np.zeros((design.agents, shape.brain), np.float32)
         for net, planes in zip((shape.net, shape.member), self._planes(brains), strict=True):
@@ -58,7 +60,7 @@ class QLearner:
     def assess(self, state: NDArray[np.float32]) -> NDArray[np.float32]:
         """[agents][3 * actions + 2]: values, disagreements, promises, the running loss and the usual disagreement."""
         self._send(self._state, state, 0)
-        self.device.launch(self._assess, len(self._answers))
+        self._assess(len(self._answers))
         cl.enqueue_copy(self.device.queue, self._answers, self._answered)
         self._pending.clear()
         return self._answers
@@ -72,12 +74,8 @@ class QLearner:
         """Starts one update on a batch drawn from the buffer, and does not wait for it."""
         self.updates += 1
         shape, agents = self.shape, len(self._answers)
-        clock = np.array([self.updates, min(self.stored, self.capacity)], np.uint32)
-        self._reason.set_arg(5, np.float32(discount))
-        self._reason.set_arg(6, clock)
-        self._adapt.set_arg(8, clock)
-        self.device.launch(self._reason, agents * shape.tiles)
-        self.device.launch(self._adapt, agents * (shape.taught + shape.parts))
+        self._reason(agents * shape.tiles, self._reach, discount, self.updates, min(self.stored, self.capacity))
+        self._adapt(agents * (shape.taught + shape.parts), self.updates)
 
     def fit_scales(self) -> None:
         """Before the first update: widens the fresh weights to suit the stored states, and zeroes the heads.

@@ -65,7 +65,8 @@ class QNet:
         )
         desk = self._places(
             tapes=4 * net.rows * lanes, doubts=actions * lanes, losses=lanes, drawn=samples, own=lanes,
-            copies=lanes * self.transition + lanes, room=(hidden + 1 + design.members * actions * out_pitch) * lanes,
+            copies=lanes * self.transition + lanes,
+            room=(hidden + 1 + design.members * actions * out_pitch) * lanes + in_pitch,
         )  # fmt: skip
         lesson = self._places(
             by_input=embedded * samples, by_sample=samples * in_pitch, goals=samples * out_pitch, places=samples,
@@ -85,6 +86,7 @@ class QNet:
             "member_genes": self.member.genes, "member_room": room, "transition": self.transition, "brain": self.brain,
             "desk": desk, "work": self.work, "forbidden": f"{FORBIDDEN / 2}f",
             "forward": calls(net.steps, forward="tape, weights"),
+            "forward_one": calls(net.steps, forward_one="tape, weights"),
             "backward": calls(reversed(net.steps), backward="tape, delta, weights, notes, tile"),
             "descend": calls(net.steps, descend="adam, weights, notes, part, PARTS"),
         }  # fmt: skip

@@ -7,7 +7,7 @@ import numpy as np
 import pyopencl as cl
 from numpy.typing import NDArray
 
-from kernels.device import Device, bound
+from kernels.device import Device
 from kernels.layers import Activation, Layer, stack
 from kernels.net import Net, Weights, calls, whole
 from kernels.spectral import Spectral
@@ -88,7 +88,7 @@ class Chooser:
         teams = min(whole(steps, tile), 2 * device.cores)
         genes, answers = device.upload(self.net.pack(weights)), device.zeros(4 * steps)
         arguments = genes, answers, device.zeros(teams * self.net.rows * tile), self.code, *self.upload(series)
-        device.launch(bound(self.build()[0], "answer", *arguments, np.uint32(luck)), teams)
+        device.bind(self.build()[0], "answer", *arguments, np.uint32(luck))(teams)
         return device.read(answers, steps, 4)
 
 
@@ -120,18 +120,17 @@ class Course:
         device.require("The net", work)
         self._results = device.zeros(2 * members)
         spectra = device.upload(spectral.spectra(series.samples) if spectral else np.zeros(0))
-        self._arguments = (
+        arguments = (
             self._results, device.zeros(work), chooser.code, *chooser.upload(series), device.upload(slots),
             device.upload(tables), np.int32(counted), spectra, np.int32(spectral.hop(steps) if spectral else 0),
             np.int32(calibrates),
         )  # fmt: skip
-        self._kernel = bound(program, "score")
+        self._score = device.bind(program, "score", *arguments, later=(None, np.uint32, np.int32, np.int32))
 
     def score(self, genes: cl.Buffer, members: range, luck: int) -> NDArray[np.float32]:
         """[members][2]: the sum of each member's net payoffs, and of their squares."""
         for first in members[:: self._batch]:
             end = min(first + self._batch, members.stop)
-            self._kernel.set_args(*self._arguments, genes, np.uint32(luck), np.int32(first), np.int32(end))
-            self._device.launch(self._kernel, min(self._teams, end - first))
+            self._score(min(self._teams, end - first), genes, luck, first, end)
             self._device.queue.finish()
         return self._device.read(self._results, len(members), 2, at=2 * members.start)

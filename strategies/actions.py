@@ -1,6 +1,7 @@
 """What an agent's actions mean for a position."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import NamedTuple
 
 from kernels.qnet import FORBIDDEN
@@ -16,7 +17,12 @@ class Actions(NamedTuple):
     def tolls(self, held: int, cost: float, may_trade: bool) -> list[float]:
         """Each action's price, at this cost for each unit traded."""
         price = cost if may_trade else FORBIDDEN
-        return [price * min(abs(self.wanted(action, held) - held), 2) for action in range(len(self.names))]
+        return [price * units for units in _traded(self, held)]
+
+
+@cache
+def _traded(actions: Actions, held: int) -> list[int]:
+    return [min(abs(actions.wanted(action, held) - held), 2) for action in range(len(actions.names))]
 
 
 ACTIONS = {

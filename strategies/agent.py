@@ -22,6 +22,19 @@ class Opinion(NamedTuple):
     """The ensemble's variance on the next embedding."""
     bonus: list[float]
     """What exploring adds to the value."""
+    step: int
+    """The transitions that it rests on."""
+
+
+class Transition(NamedTuple):
+    state: Vector
+    action: int
+    reward: float | list[float]
+    """A list holds the reward that each action would have had."""
+    after: Vector
+    ended: bool = False
+    tolls: Sequence[float] | None = None
+    """Those of the next step, flattened from [this action][the next]."""
 
 
 class Agent:
@@ -45,9 +58,14 @@ class Agent:
         self.loss = 0.0
         """The running mean of the Q loss, as of the last `assess`."""
 
-    def assess(self, state: Vector) -> Opinion:
-        s, count = self.settings, self.actions
+    def assess(self, state: Vector, then: Transition | None = None) -> Opinion:
+        """A transition is observed afterwards, as by `observe`, but with the device left idle for less time."""
+        s, count, step = self.settings, self.actions, self.learner.stored
+        if then:
+            self._store(then)
         answers = self.learner.assess(state).tolist()
+        if then:
+            self._train()
         for answer in answers:
             doubts, promises, usual = answer[count : 2 * count], answer[2 * count : -2], answer[-1]
             if s.propagate:
@@ -56,7 +74,7 @@ class Agent:
             answer[2 * count : -2] = [s.bonus * doubt for doubt in doubts]
         mean = answers[0] if len(answers) == 1 else [sum(each) / len(each) for each in zip(*answers, strict=True)]
         self.loss = mean[-2]
-        return Opinion(mean[:count], mean[count : 2 * count], mean[2 * count : -2])
+        return Opinion(mean[:count], mean[count : 2 * count], mean[2 * count : -2], step)
 
     def choose(self, opinion: Opinion, tolls: Sequence[float] | None = None, explore: bool = False) -> int:
         """The action of the best value, with the bonus if it explores."""
@@ -64,7 +82,7 @@ class Agent:
         if explore:
             worth = [value + bonus for value, bonus in zip(worth, opinion.bonus, strict=True)]
             if self.settings.epsilon:
-                luck = random.Random(self.seed << 40 | self.learner.stored)
+                luck = random.Random(self.seed << 40 | opinion.step)
                 worth = [luck.random() for _ in worth] if luck.random() < self.settings.epsilon else worth
         if tolls:
             worth = [value - toll for value, toll in zip(worth, tolls, strict=True)]
@@ -73,35 +91,10 @@ class Agent:
     def act(self, state: Vector, explore: bool = False) -> int:
         return self.choose(self.assess(state), explore=explore)
 
-    def observe(
-        self,
-        state: Vector,
-        action: int,
-        reward: float | list[float],
-        after: Vector,
-        ended: bool = False,
-        tolls: Sequence[float] | None = None,
-    ) -> None:
-        """Records a transition and learns.
-
-        A list holds the reward that each action would have had. `tolls` are those of the next step, flattened from
-        [this action][the next].
-        """
-        count = self.actions
-        if isinstance(reward, list):
-            rewards, shares = reward, [1 / count] * count
-        else:
-            rewards, shares = [reward] * count, [float(other == action) for other in range(count)]
-        rest = [action, not ended, *rewards, *shares, *(tolls or [0] * count**2)]
-        self.learner.store(np.concatenate((state, after, rest), dtype=np.float32))
-
-        s, stored = self.settings, self.learner.stored - self.settings.min_buffer
-        if stored == 0 and s.initialisation == "fitted":
-            self.learner.fit_scales()
-        # Before its first copy a target net is only noise.
-        discount = s.discount if s.target == "soft" or self.passes else 0.0
-        while self.learner.updates + 1 <= (stored + 1) * s.updates_per_bar:
-            self.learner.update(discount)
+    def observe(self, transition: Transition) -> None:
+        """Records it and learns."""
+        self._store(transition)
+        self._train()
 
     def end_pass(self) -> None:
         """Marks the end of a pass over a history, or of an episode."""
@@ -115,3 +108,21 @@ class Agent:
     def restore(self, counts: list[int], tensors: Weights) -> None:
         stored, updates, self.passes = counts
         self.learner.restore(tensors, stored, updates)
+
+    def _store(self, transition: Transition) -> None:
+        (state, action, reward, after, ended, tolls), count = transition, self.actions
+        if isinstance(reward, list):
+            rewards, shares = reward, [1 / count] * count
+        else:
+            rewards, shares = [reward] * count, [float(other == action) for other in range(count)]
+        rest = [action, not ended, *rewards, *shares, *(tolls or [0] * count**2)]
+        self.learner.store(np.concatenate((state, after, rest), dtype=np.float32))
+
+    def _train(self) -> None:
+        s, stored = self.settings, self.learner.stored - self.settings.min_buffer
+        if stored == 0 and s.initialisation == "fitted":
+            self.learner.fit_scales()
+        # Before its first copy a target net is only noise.
+        discount = s.discount if s.target == "soft" or self.passes else 0.0
+        while self.learner.updates + 1 <= (stored + 1) * s.updates_per_bar:
+            self.learner.update(discount)

@@ -99,6 +99,13 @@ class Strategy(ABC):
     def learn(self, experience: Vector) -> None:  # noqa: B027
         """Takes each decision's experience once, in order. The same experiences give the same learner."""
 
+    def decide_and_learn(self, bars: Bars, situation: Situation) -> Signal:
+        """Both in turn. A learner may overlap them."""
+        signal = self.decide(bars, situation)
+        if signal.experience is not None:
+            self.learn(signal.experience)
+        return signal
+
 
 class Causal:
     """A function with one row per bar, none of which depends on a later bar, cached over a previewed history."""

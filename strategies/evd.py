@@ -10,7 +10,7 @@ from kernels.device import Device
 from kernels.errors import UserError
 from strategies import features, models
 from strategies.actions import ACTIONS
-from strategies.agent import Agent
+from strategies.agent import Agent, Opinion, Transition
 from strategies.base import Bars, Books, Causal, Signal, Situation, Vector
 from strategies.evidence import Evidence
 from strategies.inputs import Inputs, warmup
@@ -22,7 +22,7 @@ DAY = 86400
 
 
 class Moment(NamedTuple):
-    """The head of an experience, which the state follows. Money is in units of volatility."""
+    """What a bar has brought. Money is in units of volatility."""
 
     day: float
     second: float
@@ -35,10 +35,16 @@ class Moment(NamedTuple):
     gain_short: float
     reward: float
     """For the previous decision, as it was carried out."""
-    action: float
-    paper: float
-    """The units that it would hold now if it always traded."""
-    disagreement: float
+
+    @property
+    def gains(self) -> list[float]:
+        return [self.gain_short, 0.0, self.gain_long]
+
+
+# An experience is a moment, a choice and a state. The choice is the action, the side that the agent would hold if it
+# always traded, and the action's disagreement.
+CHOICE = len(Moment._fields)
+STATE = CHOICE + 3
 
 
 class Record(NamedTuple):
@@ -69,16 +75,40 @@ class Evd(Learner):
         self._volatility.preview(bars)
 
     def decide(self, bars: Bars, situation: Situation) -> Signal:
-        s, actions, agent, record = self.settings, self._actions, self.agent, self.record
-        books, held, may_trade = situation.books, situation.units, situation.may_trade
+        now, experience = self._look(bars, situation)
+        return self._judge(now, experience, self.agent.assess(experience[STATE:]))
+
+    def learn(self, experience: Vector) -> None:
+        if transition := self._transition(Moment._make(experience[:CHOICE].tolist()), experience):
+            self.agent.observe(transition)
+        self._remember(experience)
+
+    def decide_and_learn(self, bars: Bars, situation: Situation) -> Signal:
+        """The transition that has just ended does not depend on this choice, so its update need not wait for it."""
+        now, experience = self._look(bars, situation)
+        opinion = self.agent.assess(experience[STATE:], then=self._transition(now, experience))
+        signal = self._judge(now, experience, opinion)
+        self._remember(experience)
+        return signal
+
+    def _look(self, bars: Bars, situation: Situation) -> tuple[Moment, Vector]:
+        """The moment, rounded as the journal keeps it, and the experience with its choice left blank."""
+        books, held = situation.books, situation.units
         assert books
         unit = books.price_value * self._volatility.upto(bars).item(-1)
-        cost = books.cost / unit
-        toll = cost if s.reward == "every_action" else 0.0  # the other rewards have the costs in them
+        reward = books.banked * books.lots if self.settings.reward == "balance" else books.earned / unit
+        head = (
+            *divmod(bars["time"].item(-1), DAY), situation.follows, held, situation.may_trade, books.cost / unit,
+            books.gain_long / unit, books.gain_short / unit, reward, 0, 0, 0,
+        )  # fmt: skip
         market = self._rows.upto(bars)[-self.inputs.window :].ravel() + self.inputs.code
-        state = np.concatenate((market, self._account(held, books, unit)), dtype=np.float32)
+        experience = np.concatenate((head, market, self._account(held, books, unit)), dtype=np.float32)
+        return Moment._make(experience[:CHOICE].tolist()), experience
 
-        opinion = agent.assess(state)
+    def _judge(self, now: Moment, experience: Vector, opinion: Opinion) -> Signal:
+        s, actions, agent, record = self.settings, self._actions, self.agent, self.record
+        held, may_trade = int(now.held), bool(now.may_trade)
+        toll = now.cost if s.reward == "every_action" else 0.0  # the other rewards have the costs in them
         explore = self.mode == "training" or s.explore
         action = agent.choose(opinion, actions.tolls(held, toll, may_trade), explore)
         paper = actions.wanted(agent.choose(opinion, actions.tolls(record.paper, toll, may_trade)), record.paper)
@@ -96,37 +126,30 @@ class Evd(Learner):
             units, reason = 0, f"flat: disagreement is {doubt / record.usual_disagreement:.1f} times the usual"
         if units == 0 != actions.wanted(action, held):
             action = actions.flat
+        experience[CHOICE:STATE] = action, (paper > 0) - (paper < 0), doubt
+        return Signal(units, reason, {"q": opinion.values, "disagreement": opinion.disagreement}, experience)
 
-        reward = books.banked * books.lots if s.reward == "balance" else books.earned / unit
-        day, second = divmod(bars["time"].item(-1), DAY)
-        moment = Moment(
-            day, second, situation.follows, held, may_trade, cost, books.gain_long / unit,
-            books.gain_short / unit, reward, action, (paper > 0) - (paper < 0), doubt,
-        )  # fmt: skip
-        detail = {"q": opinion.values, "disagreement": opinion.disagreement}
-        return Signal(units, reason, detail, np.concatenate((moment, state), dtype=np.float32))
+    def _transition(self, now: Moment, experience: Vector) -> Transition | None:
+        """The one that ends in this experience, if it is to be learnt."""
+        s, previous, every = self.settings, self._previous, self.settings.reward == "every_action"
+        if not (now.follows and len(previous) and (s.keep_learning or self.mode != "trading")):
+            return None
+        # With one reward only the row of the action taken is read, and the position then is the one really held.
+        positions = (-1, 0, 1) if every else (int(now.held),) * self.agent.actions
+        tolls = [t for held in positions for t in self._actions.tolls(held, now.cost * every, bool(now.may_trade))]
+        action, reward = int(previous.item(CHOICE)), now.gains if every else now.reward
+        return Transition(previous[STATE:], action, reward, experience[STATE:], tolls=tolls)
 
-    def learn(self, experience: Vector) -> None:
-        s, head = self.settings, len(Moment._fields)
-        now, previous, self._previous = Moment(*experience[:head].tolist()), self._previous, experience
+    def _remember(self, experience: Vector) -> None:
+        *moment, _, next_paper, doubt = experience[:STATE].tolist()
+        now, self._previous = Moment._make(moment), experience
         if (time := int(now.day) * DAY + int(now.second)) > self.card.last_bar:
             self.card.last_bar = time
-        gains = [now.gain_short, 0.0, now.gain_long]
         paper, evidence, usual = self.record
         if self.mode != "training":
-            gain = gains[paper + 1] if now.follows else 0.0
-            evidence = evidence.after(gain - now.cost * abs(now.paper - paper))
-        self.record = Record(
-            int(now.paper), evidence, usual + 0.002 * (now.disagreement - usual) if usual else now.disagreement
-        )
-
-        if now.follows and len(previous) and (s.keep_learning or self.mode != "trading"):
-            every = s.reward == "every_action"
-            # With one reward only the row of the action taken is read, and the position then is the one really held.
-            positions = (-1, 0, 1) if every else (int(now.held),) * self.agent.actions
-            tolls = [t for held in positions for t in self._actions.tolls(held, now.cost * every, bool(now.may_trade))]
-            action = int(previous[Moment._fields.index("action")])
-            self.agent.observe(previous[head:], action, gains if every else now.reward, experience[head:], tolls=tolls)
+            gain = now.gains[paper + 1] if now.follows else 0.0
+            evidence = evidence.after(gain - now.cost * abs(next_paper - paper))
+        self.record = Record(int(next_paper), evidence, usual + 0.002 * (doubt - usual) if usual else doubt)
 
     def healthy(self) -> bool:
         if not all(np.isfinite(weights).all() for weights in self.agent.learner.weights().values()):
@@ -134,7 +157,7 @@ class Evd(Learner):
         if not len(self._previous) or self.settings.reward == "balance":
             return True
         # Scaled rewards are about 1, so no true value comes near this. A balance has no such scale.
-        return all(abs(value) < 1e3 for value in self.agent.assess(self._previous[len(Moment._fields) :]).values)
+        return all(abs(value) < 1e3 for value in self.agent.assess(self._previous[STATE:]).values)
 
     def end_episode(self) -> None:
         if not self.healthy():

@@ -10,7 +10,7 @@ from gymnasium.spaces import Discrete, flatdim, flatten
 
 from kernels.device import Device
 from kernels.errors import UserError
-from strategies.agent import Agent
+from strategies.agent import Agent, Transition
 from strategies.base import Vector
 from strategies.settings import EvdSettings
 
@@ -39,7 +39,7 @@ def episodes(agent: Agent, env: Env, *, training: bool = True, seed: int = 0) ->
             observation, reward, ended, cut_short, _ = env.step(first_action + action)
             after = vector(observation)
             if training:
-                agent.observe(state, action, float(reward), after, bool(ended))
+                agent.observe(Transition(state, action, float(reward), after, bool(ended)))
             state, total, over = after, total + float(reward), ended or cut_short
         if training:
             agent.end_pass()

@@ -8,11 +8,10 @@ from strategies.base import Bars, Floats
 
 def mean(values: Floats, period: int) -> Floats:
     """Simple moving average. Each window is summed afresh, so its value is the same wherever the series starts."""
-    total = np.zeros(len(values))
-    for lag in range(min(period, len(values))):
-        total[lag:] += values[: len(values) - lag]
-    total[: period - 1] = 0
-    return total / period
+    result = np.zeros(len(values))
+    if len(values) >= period:
+        result[period - 1 :] = np.correlate(values, np.ones(period)) / period
+    return result
 
 
 def smoothed(values: Floats, weight: float) -> Floats:

@@ -21,13 +21,19 @@ class Cycle:
         journal: Journal,
         *,
         afresh: bool = False,
+        eager: bool = False,
         survives: type[Exception] = Unavailable,
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
-        """An error of the kind `survives` in one symbol is noted in `troubles`, and the others go on."""
+        """An error of the kind `survives` in one symbol is noted in `troubles`, and the others go on.
+
+        With `eager`, learning starts before the orders rather than after them, to the same result. That suits a
+        simulator, whose orders are then worked out while the device is busy.
+        """
         self.config, self.broker, self.journal, self._survives = config, broker, journal, survives
         self.statement = Statement(broker, journal, config.live.magic, config.live.settle_seconds, clock)
         self.guard = Guard(config, journal, afresh)
+        self._eager = eager
         self.desks: dict[str, Desk] = {}
         self.troubles: dict[str, Exception] = {}
         self.close_out = ""
@@ -38,7 +44,7 @@ class Cycle:
             self.seat(symbol, strategy)
 
     def seat(self, symbol: str, strategy: Strategy) -> None:
-        self.desks[symbol] = Desk(symbol, strategy, self.config, self.statement, self.guard, self.journal)
+        self.desks[symbol] = Desk(symbol, strategy, self.config, self.statement, self.guard, self.journal, self._eager)
 
     def poll(self, deciding: Collection[str]) -> None:
         """Checks the limits and settles orders in every symbol, and decides in those named that have a new bar."""

@@ -34,9 +34,16 @@ CLOSE_OUTS = {
 
 class Desk:
     def __init__(
-        self, symbol: str, strategy: Strategy, config: Config, statement: Statement, guard: Guard, journal: Journal
+        self,
+        symbol: str,
+        strategy: Strategy,
+        config: Config,
+        statement: Statement,
+        guard: Guard,
+        journal: Journal,
+        eager: bool,
     ) -> None:
-        self.symbol, self.strategy = symbol, strategy
+        self.symbol, self.strategy, self._eager = symbol, strategy, eager
         self.statement, self.guard, self.journal = statement, guard, journal
         self.risk, self.broker = config.for_symbol(symbol).risk, statement.broker
         self.stance = journal.memory.stances.setdefault(symbol, Stance())
@@ -109,11 +116,12 @@ class Desk:
         else:
             books = self._books(quote, bars, held) if strategy.learns else None
             follows = stance.follows and last == stance.bar
-            signal = strategy.decide(bars, Situation(time, units, may_trade, follows, books))
+            decide = strategy.decide_and_learn if books and self._eager else strategy.decide
+            signal = decide(bars, Situation(time, units, may_trade, follows, books))
             if books:
                 stance.result, stance.banked = stance.result + books.earned, stance.banked + books.banked
-        wanted, reason, detail, self.experience = signal
-        experience = None if self.experience is None else self.experience.tobytes()
+        wanted, reason, detail, lesson = signal
+        self.experience, experience = None if self._eager else lesson, None if lesson is None else lesson.tobytes()
         facts = held, held, statement.result, quote.ask - quote.bid, detail, experience, stance.model
         self.decision = decision = Decision(self.symbol, time, wanted, reason, *facts)
         stance.bar, stance.follows = time, len(bars) >= strategy.warmup

@@ -57,7 +57,7 @@ def ticks(
     for market in markets:
         strategies[market.symbol].preview(market.bars)
     journal = Journal()
-    cycle = Cycle(config, broker, {m.symbol: strategies[m.symbol] for m in markets}, journal, afresh=afresh)
+    cycle = Cycle(config, broker, {m.symbol: strategies[m.symbol] for m in markets}, journal, afresh=afresh, eager=True)
     guard, marks = cycle.guard, cycle.guard.marks
     tend = upkeep(cycle) if upkeep else None
     for done, following in enumerate([*times[1:], 0]):

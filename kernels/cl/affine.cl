@@ -30,6 +30,19 @@ INLINE void affine_forward(Affine op, global vec *tape, global const float *weig
 }
 
 #ifdef SAMPLES
+// For a tape whose lanes all hold the same sample. The product's lanes are then better spent on the filters.
+INLINE void affine_forward_one(Affine op, global vec *tape, global const float *weights) {
+    int width = op.in_step / LANES;
+    Product p = {op.positions, width, op.window, floats(tape + op.x), op.step * LANES, LANES, weights + op.weights,
+                 op.in_step, fitting(op.positions, width)};
+    FOR_PRODUCT(p, {
+        int first = column * LANES;
+        spread(tape + op.y + row * op.filters + first, op.filters - first,
+               activate(op.activation, sum + load(p.b + op.window * op.in_step + first)));
+    });
+    SYNC;
+}
+
 INLINE void affine_backward(Affine op, global const vec *tape, global vec *delta, global const float *weights,
                             global vec *notes, int tile) {
     int tiles = SAMPLES / LANES, pitch = op.in_step;

@@ -27,14 +27,16 @@ KERNEL select_parents(global const float *fitness, global float *chances, global
     SYNC;
     SHARE(member, members) {
         float sum = reached[members - 1];
-        int first = member ? round(reached[member - 1] / sum * tickets) : 0, end = round(reached[member] / sum * tickets);
+        int first = member ? round(reached[member - 1] / sum * tickets) : 0;
+        int end = round(reached[member] / sum * tickets);
         for (int ticket = first; ticket < LEAST(end, tickets); ticket++) lottery[ticket] = member;
         chances[member] /= sum;
     }
 }
 
 // A work item is one gene of every child, so that the parents' values stay in the cache. The first `elite` children
-// are the fittest parents unchanged. A mutated gene is drawn fresh or, with a `nudge`, moved by up to that many reaches.
+// are the fittest parents unchanged.
+// A mutated gene is drawn fresh or, with a `nudge`, moved by up to that many reaches.
 kernel void breed(global const float *parents, global float *children, global const float *fresh,
                   global const int *order, global const ushort *lottery, int members, int tickets, int genes, int elite,
                   float mutation, float nudge, uint luck) {

@@ -105,9 +105,11 @@ INLINE void transpose(global float *to, int to_pitch, global const float *from, 
     SHARE(block, WHOLE(rows, LANES) * WHOLE(columns, LANES)) {
         int top = block / WHOLE(columns, LANES) * LANES, left = block % WHOLE(columns, LANES) * LANES;
         vec square[LANES];
-        UNROLL for (int i = 0; i < LANES; i++) square[i] = top + i < rows ? load(from + (top + i) * from_pitch + left) : 0.0f;
+        UNROLL for (int i = 0; i < LANES; i++)
+            square[i] = top + i < rows ? load(from + (top + i) * from_pitch + left) : 0.0f;
         turn(square);
-        UNROLL for (int i = 0; i < LANES; i++) if (left + i < columns) store(square[i], to + (left + i) * to_pitch + top);
+        UNROLL for (int i = 0; i < LANES; i++)
+            if (left + i < columns) store(square[i], to + (left + i) * to_pitch + top);
     }
 }
 
@@ -116,4 +118,11 @@ INLINE float total(vec value) {
     store(value, lanes);
     for (int lane = 0; lane < LANES; lane++) sum += lanes[lane];
     return sum;
+}
+
+// Fills up to `count` rows, each with one lane of the values.
+static void spread(global vec *rows, int count, vec values) {
+    float lanes[LANES];
+    store(values, lanes);
+    for (int lane = 0; lane < LEAST(count, LANES); lane++) rows[lane] = lanes[lane];
 }

@@ -75,7 +75,8 @@ INLINE float fit_values(Lane lane, global const float *transition, float discoun
 #ifdef PROMISES
 // An action's promise is the greatest discounted disagreement within reach after it, in units of the usual one.
 // A sum along the way would let the small errors on well-known steps outweigh one unknown step.
-INLINE void fit_promise(Lane lane, global const float *transition, global const float *doubts, float usual, float reach) {
+INLINE void fit_promise(Lane lane, global const float *transition, global const float *doubts, float usual,
+                        float reach) {
     int taken = transition[ACTION_AT];
     float best = 0.0f;
     for (int next = 0; next < ACTIONS; next++)

@@ -8,7 +8,7 @@
 //   desk     four tapes [ROWS] (the net now, its errors, the target net later, the net later), disagreement
 //            [ACTIONS][LANES], losses [LANES], the drawn places [SAMPLES], the tile's own [LANES] and copies of
 //            those transitions, the ensemble's room
-//   clock    the update's number from 1, and the transitions in the buffer
+//   update   its number, from 1
 
 #define TILES (SAMPLES / LANES)
 enum { LOSS, USUAL_DOUBT, MEMBER_STEPS };
@@ -34,7 +34,7 @@ INLINE void draw(global int *own, global int *drawn, global int *starts, global 
 }
 
 KERNEL reason(global const float *buffer, global const float *brains, global float *work, uint seed, float reach,
-              float discount, uint2 clock) {
+              float discount, uint update, uint filled) {
     int agent = get_group_id(0) / TILES, tile = get_group_id(0) % TILES;
     global const float *weights = brains + agent * (size_t)BRAIN;
     work += agent * (size_t)WORK;
@@ -44,7 +44,7 @@ KERNEL reason(global const float *buffer, global const float *brains, global flo
     global int *own = (global int *)(desk + OWN_AT);
 
     draw(own, (global int *)(desk + DRAWN_AT), (global int *)(lesson + STARTS_AT), buffer, tile,
-         scramble(scramble(seed, agent), clock.x), clock.y);
+         scramble(scramble(seed, agent), update), filled);
     SHARE(i, LANES) for (int at = 0; at < TRANSITION; at += LANES)
         store(load(buffer + own[i] * (size_t)TRANSITION + at), copies + i * TRANSITION + at);
     SYNC;
@@ -64,12 +64,15 @@ KERNEL reason(global const float *buffer, global const float *brains, global flo
         Lane lane = {floats(tape) + i, floats(later) + i, floats(DOUBLE ? judge : later) + i, floats(delta) + i};
         desk[LOSSES_AT + i] = fit_values(lane, copies + i * TRANSITION, discount);
 #ifdef PROMISES
-        if (clock.x > 1) fit_promise(lane, copies + i * TRANSITION, desk + DOUBTS_AT + i, weights[GAUGES_AT + USUAL_DOUBT], reach);
+        if (update > 1)
+            fit_promise(lane, copies + i * TRANSITION, desk + DOUBTS_AT + i, weights[GAUGES_AT + USUAL_DOUBT], reach);
 #endif
     }
     SHARE(i, EMBEDDED) ((global vec *)(lesson + BY_INPUT_AT))[i * TILES + tile] = tape[EMBEDDING + i];
-    transpose(lesson + BY_SAMPLE_AT + tile * LANES * IN_PITCH, IN_PITCH, floats(tape + EMBEDDING), LANES, EMBEDDED, LANES);
-    transpose(lesson + GOALS_AT + tile * LANES * OUT_PITCH, OUT_PITCH, floats(later + EMBEDDING), LANES, EMBEDDED, LANES);
+    transpose(lesson + BY_SAMPLE_AT + tile * LANES * IN_PITCH, IN_PITCH, floats(tape + EMBEDDING),
+              LANES, EMBEDDED, LANES);
+    transpose(lesson + GOALS_AT + tile * LANES * OUT_PITCH, OUT_PITCH, floats(later + EMBEDDING),
+              LANES, EMBEDDED, LANES);
     SYNC;
     SHARE(i, LANES) {
         lesson[BY_SAMPLE_AT + (tile * LANES + i) * IN_PITCH + EMBEDDED] = 1.0f;
@@ -92,20 +95,20 @@ INLINE void read_gauges(global float *gauges, global const float *work, float st
 
 // An agent's first TAUGHT teams each teach a member; the other PARTS share the Q-network.
 KERNEL adapt(global float *brains, global float *work, uint seed, float rate, float settling, float member_rate,
-             float decay, float follow, uint2 clock) {
+             float decay, float follow, uint update) {
     int agent = get_group_id(0) / (TAUGHT + PARTS), job = get_group_id(0) % (TAUGHT + PARTS);
     global float *weights = brains + agent * (size_t)BRAIN, *gauges = weights + GAUGES_AT;
     work += agent * (size_t)WORK;
     seed = scramble(~seed, agent);
     if (job < TAUGHT) {
-        int m = TAUGHT == MEMBERS ? job : mul_hi(scramble(~seed, clock.x), (uint)MEMBERS);
+        int m = TAUGHT == MEMBERS ? job : mul_hi(scramble(~seed, update), (uint)MEMBERS);
         float step = gauges[MEMBER_STEPS + m] + 1.0f;
         teach((Adam){MEMBER_GENES, step, corrected(member_rate, step), 1.0f, false, 0.0f},
               weights + MEMBERS_AT + m * (size_t)(3 * MEMBER_GENES), work + LESSON_AT, scramble(seed, m),
               (global vec *)(work + ROOMS_AT + job * (size_t)MEMBER_ROOM));
         if (ME == 0) gauges[MEMBER_STEPS + m] = step;
     } else {
-        float step = clock.x;
+        float step = update;
         rate /= 1.0f + settling * step;
         Adam adam = {GENES, step, corrected(rate, step), 1.0f - rate * decay, true, follow};
         global const vec *notes = (global const vec *)(work + NOTES_AT);
@@ -123,7 +126,7 @@ KERNEL assess(global const float *state, global const float *brains, global floa
     answers += get_group_id(0) * (3 * ACTIONS + 2);
     SHARE(i, INPUTS) tape[i] = state[i];
     SYNC;
-    forward(tape, weights);
+    FORWARD_ONE
     disagree(floats(tape + ROWS), weights + MEMBERS_AT, tape + EMBEDDING, 1, (global vec *)(desk + ROOM_AT));
     SHARE(action, ACTIONS) {
         answers[action] = tape[VALUES + action].s0;

@@ -111,7 +111,8 @@ KERNEL score(global float *results, global vec *work, global const float *code, 
         for (int first = 0; first < steps; first += TILE) {
             gather(tape, samples, pitch, code, first);
             forward(tape, weights);
-            SHARE(column, VECTORS) record(chosen, tape, column, first + column * LANES, 1, steps, keys, own_luck, slots);
+            SHARE(column, VECTORS)
+                record(chosen, tape, column, first + column * LANES, 1, steps, keys, own_luck, slots);
             SYNC;
         }
 #endif
@@ -132,7 +133,8 @@ KERNEL answer(global const float *weights, global float *answers, global vec *wo
             decide(levels, tape, column, first + column * LANES, 1, steps, keys, luck);
             for (int lane = 0, step = first + column * LANES; lane < LANES && step < steps; lane++, step++) {
                 answers[4 * step] = levels[lane];
-                for (int i = 0; i < 3; i++) answers[4 * step + 1 + i] = floats(tape)[(OUTPUTS + i) * TILE + step - first];
+                for (int i = 0; i < 3; i++)
+                    answers[4 * step + 1 + i] = floats(tape)[(OUTPUTS + i) * TILE + step - first];
             }
         }
         SYNC;

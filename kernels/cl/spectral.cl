@@ -32,7 +32,8 @@ INLINE void spectral_prepare(global vec *room, global const float *weights, glob
     }
     SYNC;
     int width = WIDTH * FILTER_PITCH / LANES;
-    Product response = {2 * BINS, width, WINDOW, DFT(room), WINDOW, 1, TAPS(room), width * LANES, fitting(2 * BINS, width)};
+    Product response = {2 * BINS, width, WINDOW, DFT(room), WINDOW, 1, TAPS(room), width * LANES,
+                        fitting(2 * BINS, width)};
     FOR_PRODUCT(response, ((global vec *)RESPONSE(room))[row * width + column] = sum);
     Product coded = {1, FILTER_PITCH / LANES, INPUTS, code, 0, 1, TAPS(room), FILTER_PITCH, 1};
     FOR_PRODUCT(coded, ((global vec *)BIASES(room))[column] = sum);
@@ -48,7 +49,8 @@ INLINE void butterflies(global vec *signal, int done, int count) {
         int offset = group % stride;
         global vec *first = signal + 2 * (group / stride * stride * points + offset);
         vec re[8], im[8];
-        UNROLL for (int i = 0; i < 8; i++) if (i < points) re[i] = first[2 * i * stride], im[i] = first[2 * i * stride + 1];
+        UNROLL for (int i = 0; i < 8; i++)
+            if (i < points) re[i] = first[2 * i * stride], im[i] = first[2 * i * stride + 1];
         UNROLL for (int stage = 0; stage < 3; stage++) UNROLL for (int i = 0; i < 8; i++) {
             int j = i | 1 << stage;
             if (stage < count && j != i && j < points) {
@@ -58,7 +60,8 @@ INLINE void butterflies(global vec *signal, int done, int count) {
                 re[i] = sum_re, im[i] = sum_im;
             }
         }
-        UNROLL for (int i = 0; i < 8; i++) if (i < points) first[2 * i * stride] = re[i], first[2 * i * stride + 1] = im[i];
+        UNROLL for (int i = 0; i < 8; i++)
+            if (i < points) first[2 * i * stride] = re[i], first[2 * i * stride + 1] = im[i];
     }
 }
 
@@ -67,11 +70,13 @@ INLINE void spectral_convolve(global vec *room, global const float *spectra, int
         int places[2] = {2 * reversed[bin], 2 * reversed[(POINTS - bin) % POINTS]};
         Product p = {FILTERS, 4, 2 * WIDTH, RESPONSE(room) + bin * 2 * WIDTH * FILTER_PITCH, 1, FILTER_PITCH,
                      spectra + (chunk * (size_t)BINS + bin) * 8 * WIDTH * LANES, 4 * LANES, fitting(FILTERS, 4)};
-        FOR_PRODUCT(p, if (column < 2 || places[0] != places[1]) RESULTS(room, row)[places[column / 2] + column % 2] = sum);
+        FOR_PRODUCT(p,
+                    if (column < 2 || places[0] != places[1]) RESULTS(room, row)[places[column / 2] + column % 2] = sum);
     }
     SYNC;
     SHARE(filter, FILTERS)
-        UNROLL for (int done = 0; done < STAGES; done += 3) butterflies(RESULTS(room, filter), done, LEAST(3, STAGES - done));
+        UNROLL for (int done = 0; done < STAGES; done += 3)
+            butterflies(RESULTS(room, filter), done, LEAST(3, STAGES - done));
     SYNC;
 }
 
@@ -79,6 +84,7 @@ INLINE void spectral_convolve(global vec *room, global const float *spectra, int
 INLINE void spectral_forward(global vec *tape, global const vec *room, int time) {
     SHARE(filter, FILTERS) UNROLL for (int column = 0; column < VECTORS; column++)
         tape[(FIRST_OUTPUTS + filter) * VECTORS + column] =
-            activate(FIRST_ACTIVATION, RESULTS(room, filter)[(2 * time + column) % (2 * POINTS)] + BIASES(room)[filter]);
+            activate(FIRST_ACTIVATION,
+                     RESULTS(room, filter)[(2 * time + column) % (2 * POINTS)] + BIASES(room)[filter]);
     SYNC;
 }
