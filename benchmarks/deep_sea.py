@@ -9,14 +9,15 @@ from itertools import islice
 import gymnasium
 import numpy as np
 
-from strategies.gym import agent_for, episodes
+from strategies.gym import DEFAULTS, agent_for, episodes
 from strategies.settings import EvdSettings
 
 SIZE, EPISODES, SEEDS, PIXELS = 14, 1000, range(5), 8
 AGENTS = {
-    "default": EvdSettings(),
-    "one-step bonus": EvdSettings(propagate=False),
-    "epsilon-greedy (0.1)": EvdSettings(propagate=False, bonus=0, epsilon=0.1),
+    "default": DEFAULTS,
+    "default for markets": EvdSettings(),
+    "one-step bonus": DEFAULTS.model_copy(update={"propagate": False}),
+    "epsilon-greedy (0.1)": DEFAULTS.model_copy(update={"propagate": False, "bonus": 0, "epsilon": 0.1}),
 }
 
 

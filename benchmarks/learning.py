@@ -1,12 +1,14 @@
-"""How much of a planted edge do the learners keep out of sample? `python -m benchmarks.learning [KEY=VALUE...]`
+"""How much of a planted edge do the learners keep out of sample?
+
+python -m benchmarks.learning                 both learners, on every rule
+python -m benchmarks.learning disagreement    EVD with and without its uses of disagreement, on two rules
 
 Each trains on four years of a generated market and trades the next two, with one lot and the spread as the only cost.
 The oracle knows the rule, and holds what is best for the coming bar after the cost of changing to it.
 """
 
 import sys
-import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from statistics import median
 
 import numpy as np
@@ -16,7 +18,6 @@ from bot import training
 from bot.config import Config, load
 from bot.market import demo, money
 from bot.market.market import Market
-from bot.research.summary import summarise
 from bot.trading.replay import replay
 
 TRAINING, BARS, SEEDS = 4 * demo.BARS_A_YEAR, 6 * demo.BARS_A_YEAR, range(1, 6)
@@ -31,6 +32,14 @@ RULES: dict[str, demo.Rule] = {
     "momentum after calm, else reversal": lambda moves, hour: 0.2 * moves[-1] * (1 if abs(moves[-4]) < 0.6 else -1),
     "noise": demo.noise,
 }
+LEARNERS = {"EVD": [], "Genetic": ["strategy=genetic"]}
+OFF = ["evd.bonus=0", "evd.propagate=false"]
+DISAGREEMENT = {
+    "No bonus": OFF,
+    "`caution = 2`": ["evd.caution=2"],
+    "Own reward only": ["evd.reward=equity"],
+    "Own reward only, no bonus": ["evd.reward=equity", *OFF],
+}
 
 
 def oracle_profit(market: Market, expected: np.ndarray) -> float:
@@ -43,30 +52,28 @@ def oracle_profit(market: Market, expected: np.ndarray) -> float:
     return profit
 
 
-def trial(config: Config, rule: demo.Rule, seed: int) -> tuple[float, float, float]:
-    """The share of the oracle's profit, the share of bars spent flat, and the seconds of training."""
+def trial(config: Config, rule: demo.Rule, seed: int) -> float:
+    """The share of the oracle's profit; on noise, the share of bars spent flat."""
     market = demo.planted_market(rule, config, seed, BARS)
-    start, began = int(market.bars["time"][TRAINING]), time.perf_counter()
-    learner = training.prepare(config, market.between(None, start), seed)
-    seconds = time.perf_counter() - began
-    run = replay(config, [market], {market.symbol: learner}, start)
-    best = oracle_profit(market, demo.plant(rule, seed, BARS).expected)
-    return summarise(run).net_profit / best if best else 0.0, (run.decisions["position"] == 0).mean(), seconds
+    start = int(market.bars["time"][TRAINING])
+    run = replay(config, [market], {market.symbol: training.prepare(config, market.between(None, start), seed)}, start)
+    if rule is demo.noise:
+        return (run.decisions["position"] == 0).mean()
+    return run.net_profit / oracle_profit(market, demo.plant(rule, seed, BARS).expected)
 
 
-def main(overrides: Sequence[str], strategies: Iterable[str] = training.LEARNERS, seeds: range = SEEDS) -> None:
-    print(
-        "| Planted rule | Learner | Share of the oracle's profit | Lowest | Bars flat | Training, s |\n"
-        + "|---" * 6
-        + "|"
-    )
-    for name, rule in RULES.items():
-        for strategy in strategies:
-            config = load(None, [FRICTIONLESS, {"strategy": strategy}, *overrides])
-            shares, flat, seconds = zip(*(trial(config, rule, seed) for seed in seeds), strict=True)
-            kept = "- | -" if rule is demo.noise else f"{median(shares):.0%} | {min(shares):.0%}"
-            print(f"| {name} | {strategy} | {kept} | {median(flat):.0%} | {median(seconds):.0f} |", flush=True)
+def table(rules: Iterable[str], columns: dict[str, list[str]]) -> None:
+    """The median of the seeds, and the lowest."""
+    print(f"| Planted rule | {' | '.join(columns)} |\n|---{'|---' * len(columns)}|")
+    for name in rules:
+        configs = [load(None, [FRICTIONLESS, *settings]) for settings in columns.values()]
+        shares = [[trial(config, RULES[name], seed) for seed in SEEDS] for config in configs]
+        cells = [f"{median(each):.0%} ({min(each):.0%}){' flat' * (name == 'noise')}" for each in shares]
+        print(f"| {name} | {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    if sys.argv[1:] == ["disagreement"]:
+        table(["the last move goes on", "momentum by day, reversal by night"], DISAGREEMENT)
+    else:
+        table(RULES, LEARNERS)

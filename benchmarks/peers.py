@@ -126,8 +126,8 @@ def jax_update(settings: EvdSettings, runs: int = 5) -> float:
     return fastest(lambda: jax.block_until_ready(train(*start)), runs) / SCANNED
 
 
-def backtesting_bar(bars: Bars, runs: int = 5) -> float:
-    """Backtesting.py on the 10/30 crossover with a stop."""
+def backtesting_bar(bars: Bars, sides: Sequence[int] | None = None, runs: int = 5) -> float:
+    """Backtesting.py holding these sides with a stop, or else those of the 10/30 crossover."""
     import backtesting
     import pandas as pd
 
@@ -135,17 +135,23 @@ def backtesting_bar(bars: Bars, runs: int = 5) -> float:
     prices = {name.title(): bars[name] for name in ("open", "high", "low", "close")}
     table = pd.DataFrame(prices, pd.to_datetime(bars["time"], unit="s"))
 
-    class Crossover(backtesting.Strategy):
+    def crossover() -> np.ndarray:
+        return np.sign(table["Close"].rolling(10).mean() - table["Close"].rolling(30).mean())
+
+    class Follower(backtesting.Strategy):
         def init(self) -> None:
-            self.lead = self.I(lambda: table["Close"].rolling(10).mean() - table["Close"].rolling(30).mean())
+            self.sides = self.I(crossover if sides is None else lambda: sides)
 
         def next(self) -> None:
-            if (rising := self.lead[-1] > 0) != (self.lead[-2] > 0):
-                order, stop = (self.buy, -0.01) if rising else (self.sell, 0.01)
-                order(size=1000, sl=self.data.Close[-1] + stop)
+            if (side := self.sides[-1]) == self.sides[-2]:
+                return
+            if side:
+                (self.buy if side > 0 else self.sell)(size=1000, sl=self.data.Close[-1] - 0.01 * side)
+            else:
+                self.position.close()
 
     with warnings.catch_warnings(action="ignore"):
-        test = backtesting.Backtest(table, Crossover, spread=1e-4, exclusive_orders=True)
+        test = backtesting.Backtest(table, Follower, spread=1e-4, exclusive_orders=True)
         return fastest(test.run, runs) / len(bars)
 
 

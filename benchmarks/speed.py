@@ -12,6 +12,7 @@ from benchmarks import history, peers, workloads
 from bot import training
 from bot.config import load
 from bot.market import demo
+from bot.trading.replay import replay
 
 ROUNDS = 3
 Row = tuple[str, str, str, str, bool]
@@ -42,11 +43,16 @@ def replaying() -> Iterator[Row]:
     market = demo.demo_market(config)
     split, end = market.bars["time"][[-workloads.BARS, -1]].tolist()
     champion, market = training.prepare(config, market.between(None, split)), market.between(split, end)
-    for name, strategy in ("`crossover`", training.fixed("crossover")), ("a genetic model", champion):
-        sides = partial(workloads.replay_bar, config, market, strategy), partial(peers.backtesting_bar, market.bars)
-        ours, theirs = race(*sides)
-        result = f"{ours / theirs:.1f} times its time"
-        yield f"Replay of {name}, a bar", shown(ours), f"Backtesting.py {shown(theirs)}", result, ours <= 3 * theirs
+    wanted = [decision.wanted for decision in replay(config, [market], {market.symbol: champion}).decided]
+    for work, strategy, its_work, its_sides in (
+        ("`crossover`", training.fixed("crossover"), "", None),
+        ("a genetic model", champion, " with the same signals", [*wanted[1:], 0]),
+        ("a genetic model", champion, " with the crossover", None),
+    ):
+        own = partial(workloads.replay_bar, config, market, strategy)
+        ours, theirs = race(own, partial(peers.backtesting_bar, market.bars, its_sides))
+        peer, result = f"Backtesting.py{its_work} {shown(theirs)}", f"{ours / theirs:.1f} times its time"
+        yield f"Replay of {work}, a bar", shown(ours), peer, result, ours <= 3 * theirs
 
 
 def commands() -> Iterator[Row]:

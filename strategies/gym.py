@@ -16,10 +16,13 @@ from strategies.settings import EvdSettings
 
 Env = gymnasium.Env[Any, Any]
 
+DEFAULTS = EvdSettings(discount=0.99, learning_rate=0.02, settling=0, target_rate=0.05)
+"""Most environments look further ahead than a market and are far less noisy, so the agent may learn faster."""
 
-def agent_for(env: Env, settings: EvdSettings | None = None, seed: int = 0, device: Device | None = None) -> Agent:
+
+def agent_for(env: Env, settings: EvdSettings = DEFAULTS, seed: int = 0, device: Device | None = None) -> Agent:
     """A fresh agent. The settings that concern a market, and a `screen` layer, play no part."""
-    return Agent(flatdim(env.observation_space), int(_actions(env).n), settings or EvdSettings(), seed, device)
+    return Agent(flatdim(env.observation_space), int(_actions(env).n), settings, seed, device)
 
 
 def episodes(agent: Agent, env: Env, *, training: bool = True, seed: int = 0) -> Iterator[float]:
