@@ -237,7 +237,8 @@ class Statement:
         candidates = [
             intent
             for intent in self.accounts.sent.get(deal.symbol, ())
-            if intent.closes == closes
+            if intent.booked != intent.lots
+            and intent.closes == closes
             and intent.lots * deal.lots > 0
             and abs(intent.booked + deal.lots) < abs(intent.filled or intent.lots) + DUST
         ]
