@@ -1,6 +1,7 @@
 """Ticks the cycle over history, against the simulated broker."""
 
 from collections.abc import Callable, Generator, Mapping, Sequence
+from typing import ParamSpec
 
 from bot.brokers.simulated import SimulatedBroker
 from bot.config import Config
@@ -12,29 +13,7 @@ from bot.trading.run import Run
 from kernels.errors import UserError
 from strategies.base import LOOKBACK, Bars, Strategy
 
-
-def replay(
-    config: Config,
-    markets: Sequence[Market],
-    strategies: Mapping[str, Strategy],
-    start: int | None = None,
-    end: int | None = None,
-    *,
-    afresh: bool = False,
-    progress: Callable[[int, int], None] | None = None,
-    upkeep: Callable[[Cycle], Callable[[], None]] | None = None,
-) -> Run:
-    """Trades the bars that open from `start` up to but without `end`, and closes what is open after the last.
-
-    With `afresh`, a drawdown halt ends with the bar on which it came.
-    `upkeep` is shown the cycle before it starts, and gives what to call after each bar's orders.
-    """
-    steps = ticks(config, markets, strategies, start, end, afresh=afresh, progress=progress, upkeep=upkeep)
-    try:
-        while True:
-            next(steps)
-    except StopIteration as finish:
-        return finish.value
+Arguments = ParamSpec("Arguments")
 
 
 def ticks(
@@ -48,7 +27,12 @@ def ticks(
     progress: Callable[[int, int], None] | None = None,
     upkeep: Callable[[Cycle], Callable[[], None]] | None = None,
 ) -> Generator[Cycle, None, Run]:
-    """`replay`, pausing at the open of each bar before the cycle has seen it."""
+    """Trades the bars that open from `start` up to but without `end`, and closes what is open after the last.
+
+    It pauses at the open of each bar, before the cycle has seen it.
+    With `afresh`, a drawdown halt ends with the bar on which it came.
+    `upkeep` is shown the cycle before it starts, and gives what to call after each bar's orders.
+    """
     markets = [market._replace(bars=_within(market.bars, start, end)) for market in markets]
     broker = SimulatedBroker(markets, config.simulator, start, end)
     times = broker.times
@@ -82,6 +66,21 @@ def ticks(
     accounts, records = journal.memory.accounts, journal.records
     outcome = accounts.opening, accounts.currency, round(cycle.statement.result, 2), broker.time + 1
     return Run(*outcome, records[Decision], records[Fill], records[Event], {m.symbol: m.bars for m in markets})
+
+
+def _without_pauses(pausing: Callable[Arguments, Generator[Cycle, None, Run]]) -> Callable[Arguments, Run]:
+    def run(*arguments: Arguments.args, **options: Arguments.kwargs) -> Run:
+        steps = pausing(*arguments, **options)
+        try:
+            while True:
+                next(steps)
+        except StopIteration as finish:
+            return finish.value
+
+    return run
+
+
+replay = _without_pauses(ticks)
 
 
 def _within(bars: Bars, start: int | None, end: int | None) -> Bars:
