@@ -1,7 +1,7 @@
 """How much of a planted edge do the learners keep out of sample?
 
 python -m benchmarks.learning                 both learners, on every rule
-python -m benchmarks.learning disagreement    EVD with and without its uses of disagreement, on two rules
+python -m benchmarks.learning disagreement    EVD with and without its uses of disagreement, on one rule
 
 Each trains on four years of a generated market and trades the next two, with one lot and the spread as the only cost.
 The oracle knows the rule, and holds what is best for the coming bar after the cost of changing to it.
@@ -74,6 +74,6 @@ def table(rules: Iterable[str], columns: dict[str, list[str]]) -> None:
 
 if __name__ == "__main__":
     if sys.argv[1:] == ["disagreement"]:
-        table(["the last move goes on", "momentum by day, reversal by night"], DISAGREEMENT)
+        table(["momentum by day, reversal by night"], DISAGREEMENT)
     else:
         table(RULES, LEARNERS)
