@@ -16,6 +16,7 @@ import psutil
 from loguru import logger
 
 from bot.config.broker import Simulator
+from bot.trading.trader import PRUNE_POLLS
 from tests.brokers.markets import walk
 from tests.fake_terminal import FakeTerminal
 from tests.trading.learners import QUICK
@@ -41,6 +42,21 @@ YEAR = {
 PRICES = {"EURUSD": 1.1, "USDJPY": 150, "XAUUSD": 2000}
 
 
+def bounded_state(bench):
+    """Each part is held to its own bound: their sum swings with SQLite's write-ahead log, which is emptied at 4 MB."""
+    config, folder = bench.config, bench.folder
+    journal, ahead, models = (
+        sum(path.stat().st_size for path in folder.path.glob(files)) / 1e6 for files in ("*.sqlite", "*-wal", "*/*/*")
+    )
+    assert ahead < 5, "the write-ahead log grows"
+    for symbol in config.market.symbols:
+        kept = len(bench.journal.decisions(symbol, 10**6))
+        assert kept <= config.live.keep_bars + PRUNE_POLLS // 2, "decisions pile up"  # a bar takes several polls
+    for shelf in folder.models.iterdir():
+        assert len(list(shelf.iterdir())) <= 7 * config.retrain.keep_models, "model files pile up"
+    return f"journal {journal:.1f} MB and {ahead:.1f} written ahead, models {models:.1f} MB"
+
+
 def soak(year, seed, folder):
     bars, settings = (52 * 120, YEAR) if year else (10_000, BARS)
     symbols = list(PRICES.items())[: 3 if year else 1]
@@ -48,18 +64,16 @@ def soak(year, seed, folder):
     with FakeTerminal(markets, Simulator(hedging=year), int(markets[0].bars["time"][HISTORY])) as terminal:
         os.environ.update(terminal.environment())
         bench = Bench(terminal, folder, QUICK, COMMON, settings)
-        trial, sizes = Soak(bench, seed, rate=0.05, by_hand=year), []
+        trial, memory = Soak(bench, seed, rate=0.05, by_hand=year), []
         for tenth in range(10):
             trial.kills = tenth < 7  # a restart would hide a leak
             trial.run(bars // 10)
-            disk = sum(path.stat().st_size for path in folder.rglob("*")) / 1e6
-            sizes.append((psutil.Process().memory_info().rss / 1e6, disk))
-            print(f"{trial.counts['bars']:>6,} bars: memory {sizes[-1][0]:.0f} MB, state {disk:.1f} MB", flush=True)
+            memory.append(psutil.Process().memory_info().rss / 1e6)
+            print(f"{trial.counts['bars']:>6,} bars: memory {memory[-1]:.0f} MB, {bounded_state(bench)}", flush=True)
         for name, count in sorted(trial.finish().items()):
             print(f"{name:>22} {count:,}")
         bench.stop()
-    assert sizes[-1][0] - sizes[-4][0] < 10, "memory grows"
-    assert sizes[-1][1] < 1.25 * max(disk for _, disk in sizes[:5]), "the state grows"
+    assert memory[-1] - memory[-4] < 10, "memory grows"
 
 
 if __name__ == "__main__":

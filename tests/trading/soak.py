@@ -140,7 +140,8 @@ class Soak:
         """The risk rules made it smaller, or the owner or a limit took it away since."""
         deals = [deal for deal in self.broker.deals(self.broker.quote(symbol).bar) if deal.symbol == symbol]
         taken = any(deal.magic != self.magic for deal in deals) or self.bench.journal.memory.marks.halt
-        return taken or self.bench.folder.paused.exists() or (0 < held * wanted < wanted**2 and self.by_hand)
+        sized = self.by_hand or abs(held) == self.bench.journal.memory.stances[symbol].unit
+        return taken or self.bench.folder.paused.exists() or (0 < held * wanted < wanted**2 and sized)
 
     def _follow(self, keeper, symbol):
         reign = keeper.reigns[-1]
