@@ -1,10 +1,13 @@
 """From the first answer that shows a new bar to the order's arrival, timed at the fake terminal.
 
 The bot is the real `live` command, with default-sized models, its bridge, and its journal on disk.
+`status` is timed from a second shell while that bot runs, Python's start included.
 
 python -m benchmarks.latency
 """
 
+import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -15,7 +18,7 @@ from bot.config import load
 from bot.market.demo import planted_market, trend
 from tests.fake_terminal import FakeTerminal
 from tests.trading.learners import unproven_model
-from tests.trading.rig import Command
+from tests.trading.rig import ROOT, Command
 
 TRAINED, BARS, TARGET_MS = 3000, 400, 20
 SHOWS_BARS = "symbol_info_tick", "copy_rates_from_pos"
@@ -39,12 +42,21 @@ def measure(strategy, folder):
             assert bot.settle(), bot.output
             if "order_send" in calls:
                 delays.append(1000 * (calls["order_send"] - min(calls.get(name, np.inf) for name in SHOWS_BARS)))
-    return np.array(delays)
+        return np.array(delays), [status_seconds(bot) for _ in range(10)]
+
+
+def status_seconds(bot):
+    began = time.perf_counter()
+    subprocess.run([sys.executable, "-m", "bot", "status", *bot.settings], cwd=ROOT, capture_output=True, check=True)
+    return time.perf_counter() - began
 
 
 if __name__ == "__main__":
     print(f"{'strategy':<10}{'orders':>8}{'median':>9}{'99%':>9}{'worst':>9}   ms; the target is under {TARGET_MS}")
+    statuses = []
     for strategy in "random", "genetic", "evd":
         with tempfile.TemporaryDirectory() as folder:
-            delays = measure(strategy, Path(folder))
+            delays, seconds = measure(strategy, Path(folder))
+        statuses += seconds
         print(f"{strategy:<10}{len(delays):>8}" + "".join(f"{ms:>9.1f}" for ms in np.percentile(delays, [50, 99, 100])))
+    print(f"status: median {np.median(statuses):.2f} s and worst {max(statuses):.2f} s of {len(statuses)} runs")
