@@ -1,6 +1,6 @@
 """How often `validate` says "edge" when there is none, and when there is one, with a learner cheap enough to repeat.
 
-python -m benchmarks.verdicts [--markets 20] [--only TEXT]
+python -m benchmarks.verdicts [--markets 10] [--only TEXT]
 """
 
 import argparse
@@ -84,18 +84,20 @@ def planted(rule, seed: int, config: Config, spread: float = demo.SPREAD_POINTS)
 
 CASES = [
     # name, rule, spread, whether the learner minds it, markets as a multiple of --markets
-    ("noise", demo.noise, 8, True, 2),
-    ("noise, free to trade", demo.noise, 0, True, 2),
-    ("6-point edge under the spread", seesaw, 8, False, 1),
+    ("noise", demo.noise, 8, True, 4),
+    ("noise, free to trade", demo.noise, 0, True, 4),
+    ("6-point edge under the spread", seesaw, 8, False, 2),
     ("the same edge, free to trade", seesaw, 0, False, 1),
-    *((f"momentum {strength}", momentum(strength), 8, True, 1) for strength in (0.2, 0.12, 0.082, 0.067, 0.045)),
-    *((f"hours {strength}", hours(strength), 8, True, 1) for strength in (0.127, 0.09, 0.055)),
+    ("momentum 0.082", momentum(0.082), 8, True, 2),
+    ("momentum 0.067", momentum(0.067), 8, True, 1),
+    ("momentum 0.045", momentum(0.045), 8, True, 1),
+    ("hours 0.09", hours(0.09), 8, True, 2),
 ]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--markets", type=int, default=20, help="per row, and twice as many of noise")
+    parser.add_argument("--markets", type=int, default=10, help="per row, and more for the rows that have a target")
     parser.add_argument("--only", default="", help="rows whose name has this text")
     arguments = parser.parse_args()
     print("| Market | Oracle's Sharpe ratio | Learner's | \"edge\" |\n|---|---|---|---|")
