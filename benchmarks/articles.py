@@ -1,7 +1,9 @@
-"""The published recipes beside the defaults, through `replay`. `python -m benchmarks.articles FILE FIRST_YEAR`
+"""The published recipes.
 
-Each trains on two years of a history from that year on, and trades the next year. The population is bred for 50
-generations, and its scoring rate is held against NumPy's. Needs the extra `peers`.
+python -m benchmarks.articles              their speed, and the population's beside NumPy's; needs the extra `peers`
+python -m benchmarks.articles FILE YEAR    trains them and the defaults on two years from YEAR, and trades the next
+
+The population is bred for 50 generations.
 """
 
 import sys
@@ -11,7 +13,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 
-from benchmarks import peers, workloads
+from benchmarks import workloads
 from benchmarks.walk_forward import command, write_bars
 from bot import api, training
 from bot.config import load
@@ -26,34 +28,36 @@ RUNS = {
 }
 
 
-def scoring_rate() -> None:
+def rates() -> None:
+    from benchmarks import peers
+
     config = load(None, [{"strategy": "genetic"}, "genetic.preset=article"])
     net = begin(training.Job(config, demo.demo_market(config))).champion.chooser.net
     seconds, limit = workloads.generation(config, runs=2), peers.numpy_flops()
     flops = 2 * net.multiplies * config.genetic.population * workloads.BARS / seconds
     print(f"Nets of {net.genes:,} weights on {workloads.BARS:,} bars: {seconds:.1f} s a generation, breeding included.")
-    print(f"That is {flops / 1e9:.0f} GFLOP/s, {flops / limit:.0%} of NumPy's {limit / 1e9:.0f}.\n", flush=True)
+    print(f"That is {flops / 1e9:.0f} GFLOP/s, {flops / limit:.0%} of NumPy's {limit / 1e9:.0f}.")
+    print(f"EVD: {1e3 * workloads.evd_bar(load(None, ['evd.preset=article', 'evd.passes=1']), 1):.1f} ms a bar.")
 
 
 def results(file: str, year: int) -> None:
-    print("| Learner | Training, s | Net profit | Costs | Trades | Win rate | Sharpe | Halts |\n" + "|---" * 8 + "|")
+    print("| Learner | Net profit | Costs | Trades | Win rate | Sharpe | Halts |\n" + "|---" * 7 + "|")
     table = api.load_bars(file).loc[str(year) : str(year + 2)].reset_index()
     table["time"] = (table["time"] - pd.Timestamp(0)) // np.timedelta64(1, "s")
     with TemporaryDirectory() as folder:
         data, model = ("--data", write_bars(table, Path(folder, "EURUSD.csv"))), Path(folder, "model.safetensors")
         for name, (strategy, *settings) in RUNS.items():
             options = [word for setting in settings for word in ("--set", setting)]
-            seconds = command("train", *data, "--strategy", strategy, *options, "--to", year + 2, "--out", model)[
-                "seconds"
-            ]
+            command("train", *data, "--strategy", strategy, *options, "--to", year + 2, "--out", model)
             found = command("replay", *data, "--model", model)
-            cells = [f"{seconds:.0f}", f"{found['net_profit']:.2f}", f"{found['costs']:.2f}", f"{found['trades']:,}"]
+            cells = [f"{found['net_profit']:.2f}", f"{found['costs']:.2f}", f"{found['trades']:,}"]
             cells += [f"{found['win_rate']:.0%}", f"{found['sharpe']:.2f}"] if found["trades"] else ["-", "-"]
             print(f"| {name} | {' | '.join(cells)} | {found['halts']} |", flush=True)
     print(f"\nBuy and hold: {found['baselines']['buy and hold']['net_profit']:.2f}")
 
 
 if __name__ == "__main__":
-    scoring_rate()
     if sys.argv[1:]:
         results(sys.argv[1], int(sys.argv[2]))
+    else:
+        rates()
