@@ -1,6 +1,7 @@
 """Runs nets that choose one of three levels over a series of samples: many for their score, or one for its answers."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -88,8 +89,12 @@ class Chooser:
         teams = min(whole(steps, tile), 2 * device.cores)
         genes, answers = device.upload(self.net.pack(weights)), device.zeros(4 * steps)
         arguments = genes, answers, device.zeros(teams * self.net.rows * tile), self.code, *self.upload(series)
-        device.bind(self.build()[0], "answer", *arguments, np.uint32(luck))(teams)
+        self._answer(teams, *arguments, luck)
         return device.read(answers, steps, 4)
+
+    @cached_property
+    def _answer(self) -> Callable[..., object]:
+        return self.device.bind(self.build()[0], "answer", later=(*[None] * 5, np.int32, np.int32, None, np.uint32))
 
 
 class Course:

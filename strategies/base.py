@@ -12,6 +12,7 @@ Bars = NDArray[np.void]
 
 Floats = NDArray[np.float64]
 Vector = NDArray[np.float32]
+PerBar = Callable[[Bars], NDArray[Any]]
 
 LOOKBACK = 1000
 """Closed bars that a strategy is shown. Over this many, RSI and EMA forget where the series began."""
@@ -110,8 +111,9 @@ class Strategy(ABC):
 class Causal:
     """A function with one row per bar, none of which depends on a later bar, cached over a previewed history."""
 
-    def __init__(self, compute: Callable[[Bars], NDArray[Any]]) -> None:
-        self._compute = compute
+    def __init__(self, compute: PerBar, latest: PerBar | None = None) -> None:
+        """`latest` may serve bars that were not previewed, if it is quicker at their last row."""
+        self._compute, self._latest = compute, latest or compute
         self._places: dict[int, int] = {}
         self._rows: NDArray[Any] = np.empty(0)
 
@@ -122,4 +124,4 @@ class Causal:
     def upto(self, bars: Bars) -> NDArray[Any]:
         """Rows whose last one belongs to the last of these bars."""
         place = self._places.get(bars["time"].item(-1))
-        return self._compute(bars) if place is None else self._rows[: place + 1]
+        return self._latest(bars) if place is None else self._rows[: place + 1]

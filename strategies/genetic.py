@@ -27,7 +27,7 @@ class Champion(Learner):
         )  # fmt: skip
         self.weights: Weights = {}
         self.evidence = Evidence()
-        self._levels = Causal(self._choose)
+        self._levels = Causal(self._choose, latest=lambda bars: self._choose(bars, len(bars)))
         how = "drew" if settings.sampled else "chose"
         sides = {-1: "short", 0: "flat", 1: "long"}
         self._signals = {units: Signal(units, f"the champion {how} {side}") for units, side in sides.items()}
@@ -61,9 +61,9 @@ class Champion(Learner):
         champion.weights, champion.evidence = model.under("champion."), Evidence(*model.state["evidence"])
         return champion
 
-    def _choose(self, bars: Bars) -> NDArray[np.int8]:
-        """The units wanted after each bar."""
-        levels, first = np.zeros(len(bars), np.int8), self.warmup
+    def _choose(self, bars: Bars, first: int = 0) -> NDArray[np.int8]:
+        """The units wanted after each bar, once `first` of them have closed."""
+        levels, first = np.zeros(len(bars), np.int8), max(first, self.warmup)
         if len(bars) >= first:
             series = self.series(self.inputs.rows(bars), bars, first, len(bars) + 1)
             levels[first - 1 :] = self.chooser.answers(self.weights, series, self.card.seed)[:, 0]

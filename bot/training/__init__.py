@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 __all__ = ["LEARNERS", "Job", "Progress", "claim", "device_name", "fixed", "load", "prepare", "train"]
 
 LEARNERS = ("evd", "genetic")
+USE = {"min_t", "caution", "keep_learning", "explore"}
+"""The settings that only say how a model is used."""
 
 # OpenCL takes a second to start, so what needs it is imported where it is used.
 
@@ -62,9 +64,9 @@ def load(config: Config, symbol: str, path: Path) -> Learner:
         )
     device = device_for(config, card.strategy)
     if card.strategy == "genetic":
-        use = config.genetic.model_dump(include={"min_t"}, exclude_unset=True)
+        use = config.genetic.model_dump(include=USE, exclude_unset=True)
         return Champion.restore(model, config.genetic.model_validate(card.settings | use), device)
-    use = config.evd.model_dump(include={"min_t", "caution", "keep_learning"}, exclude_unset=True)
+    use = config.evd.model_dump(include=USE, exclude_unset=True)
     return Evd.restore(model, config.evd.model_validate(card.settings | use | {"explore": config.evd.explore}), device)
 
 

@@ -12,10 +12,8 @@ from bot.market.bars import iso
 from bot.market.market import Market
 from bot.research.summary import results
 from bot.trading.run import COSTS, Run
+from bot.training import USE
 from strategies.learner import Card
-
-USE = {"min_t", "caution", "keep_learning", "explore"}
-"""The settings that the config changes in a trained model."""
 
 
 class Months(NamedTuple):
