@@ -1,7 +1,7 @@
 """From the first answer that shows a new bar to the order's arrival, timed at the fake terminal.
 
 The bot is the real `live` command, with default-sized models, its bridge, and its journal on disk.
-`status` is timed from a second shell while that bot runs, Python's start included.
+`status` is timed from a second shell while that bot polls once a second, Python's start included.
 
 python -m benchmarks.latency
 """
@@ -42,6 +42,8 @@ def measure(strategy, folder):
             assert bot.settle(), bot.output
             if "order_send" in calls:
                 delays.append(1000 * (calls["order_send"] - min(calls.get(name, np.inf) for name in SHOWS_BARS)))
+        bot.kill()
+        bot.start("--set", "live.poll_seconds=1").bars(1)
         return np.array(delays), [status_seconds(bot) for _ in range(10)]
 
 
