@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from benchmarks.workloads import FRICTIONLESS
 from bot.config import Config, load
 from bot.market import demo
 from bot.market.catalogue import terms_for
@@ -22,12 +23,6 @@ from strategies.base import Causal, Signal, Strategy
 YEARS = 6
 LAGS = 4
 HOURLY_MOVE = 0.001
-FRICTIONLESS = {
-    "costs": dict.fromkeys(("commission", "slippage_points", "min_spread_points", "swap_long", "swap_short"), 0),
-    "risk": {"lots": 1, "stop_atr": 0, "quiet_hours": []},
-    "simulator": {"balance": 10_000_000},
-}
-"""One lot, and the bars' spread as the only cost."""
 
 
 def inputs(bars):

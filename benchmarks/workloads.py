@@ -20,6 +20,7 @@ FRICTIONLESS = {
     "risk": {"lots": 1, "stop_atr": 0, "quiet_hours": []},
     "simulator": {"balance": 1e7},
 }
+"""One lot, and the bars' spread as the only cost."""
 
 
 def dense(*sizes: int) -> list[dict[str, Any]]:

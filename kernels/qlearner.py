@@ -42,11 +42,12 @@ class QLearner:
 
         program, key = device.build(shape.files, shape.constants), np.uint32(seed % 2**32)
         rates = np.array([pace.rate, pace.settling, pace.member_rate, pace.decay, pace.follow], np.float32)
-        places, real, count = (self._brains, self._work), np.float32, np.uint32
-        self._reason = device.bind(program, "reason", self._buffer, *places, key, later=(real, real, count, count))
+        places, count = (self._brains, self._work), np.uint32
+        self._reason = device.bind(
+            program, "reason", self._buffer, *places, key, np.float32(pace.reach), later=(np.float32, count, count)
+        )
         self._adapt = device.bind(program, "adapt", *places, key, *rates, later=[count])
         self._assess = device.bind(program, "assess", self._state, *places, self._answered)
-        self._reach = pace.reach
 
         rng, brains = np.random.default_rng(seed), np.zeros((design.agents, shape.brain), np.float32)
         for net, planes in zip((shape.net, shape.member), self._planes(brains), strict=True):
@@ -74,7 +75,7 @@ class QLearner:
         """Starts one update on a batch drawn from the buffer, and does not wait for it."""
         self.updates += 1
         shape, agents = self.shape, len(self._answers)
-        self._reason(agents * shape.tiles, self._reach, discount, self.updates, min(self.stored, self.capacity))
+        self._reason(agents * shape.tiles, discount, self.updates, min(self.stored, self.capacity))
         self._adapt(agents * (shape.taught + shape.parts), self.updates)
 
     def fit_scales(self) -> None:
