@@ -49,7 +49,7 @@ class Regression(Strategy):
         self._expected.preview(bars)
 
     def decide(self, bars, situation):
-        return Signal(best_side(self._expected.upto(bars)[-1], situation.units, self._half_spread), "fitted")
+        return Signal(best_side(self._expected.last(bars), situation.units, self._half_spread), "fitted")
 
 
 def momentum(strength):

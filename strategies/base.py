@@ -125,3 +125,8 @@ class Causal:
         """Rows whose last one belongs to the last of these bars."""
         place = self._places.get(bars["time"].item(-1))
         return self._latest(bars) if place is None else self._rows[: place + 1]
+
+    def last(self, bars: Bars) -> Any:
+        """The value for the last of these bars, where a row is one number."""
+        place = self._places.get(bars["time"].item(-1))
+        return self._latest(bars).item(-1) if place is None else self._rows.item(place)

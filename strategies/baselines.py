@@ -37,7 +37,7 @@ class Crossover(Strategy):
         self._above.preview(bars)
 
     def decide(self, bars: Bars, situation: Situation) -> Signal:
-        return self._ABOVE if self._above.upto(bars)[-1] else self._BELOW
+        return self._ABOVE if self._above.last(bars) else self._BELOW
 
 
 BASELINES: dict[str, Callable[[int], Strategy]] = {

@@ -95,7 +95,7 @@ class Evd(Learner):
         """The moment, rounded as the journal keeps it, and the experience with its choice left blank."""
         books, held = situation.books, situation.units
         assert books
-        unit = books.price_value * self._volatility.upto(bars).item(-1)
+        unit = books.price_value * self._volatility.last(bars)
         reward = books.banked * books.lots if self.settings.reward == "balance" else books.earned / unit
         head = (
             *divmod(bars["time"].item(-1), DAY), situation.follows, held, situation.may_trade, books.cost / unit,

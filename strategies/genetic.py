@@ -43,7 +43,7 @@ class Champion(Learner):
     def decide(self, bars: Bars, situation: Situation) -> Signal:
         if not self.evidence.suffices(self.settings):
             return Signal(0, f"flat: {self.evidence.objection(self.settings)}")
-        return self._signals[self._levels.upto(bars).item(-1)]
+        return self._signals[self._levels.last(bars)]
 
     def explain(self) -> None:
         self.card.note = self.inputs.finding() + self.evidence.verdict(self.settings)

@@ -7,6 +7,7 @@ from typing import Any
 from bot.brokers.feed import Feed
 from bot.brokers.port import Deal
 from bot.market import money
+from bot.market.money import exact
 
 
 @dataclass(slots=True)
@@ -23,12 +24,12 @@ class Holding:
 
     def profit(self, bid: float) -> float:
         feed = self.feed
-        return money.profit(feed.terms, self.lots, self.price, bid if self.lots > 0 else bid + feed.spread)
+        return money.profit(feed.terms, self.lots, self.price, bid if self.lots > 0.0 else bid + feed.spread)
 
     def stopped(self, bid: float) -> bool:
-        if self.lots > 0:
+        if self.lots > 0.0:
             return bid <= self.stop
-        return 0 < self.stop <= bid + self.feed.spread + 1e-9
+        return 0.0 < self.stop <= bid + self.feed.spread + 1e-9
 
 
 class Ledger:
@@ -62,7 +63,7 @@ class Ledger:
         if held.lots * lots < 0:
             closed = held.lots if abs(lots) >= abs(held.lots) else -lots
             profit, swap = self._reduce(held, closed, price)
-        opened = round(lots + closed, 8)
+        opened = exact(lots + closed)
         if opened:
             if closed:
                 held.magic, held.time, held.stop = magic, time, stop
@@ -77,7 +78,7 @@ class Ledger:
 
     def _add(self, held: Holding, lots: float, price: float, stop: float) -> None:
         held.price = (held.price * held.lots + price * lots) / (held.lots + lots) if held.lots else price
-        held.lots = round(held.lots + lots, 8)
+        held.lots = exact(held.lots + lots)
         held.stop = stop or held.stop
         held.margin += money.margin(held.feed.terms, lots, price)
 
@@ -86,7 +87,7 @@ class Ledger:
         swap = money.cents(held.swap * share)
         held.swap = money.cents(held.swap - swap)
         held.margin *= 1 - share
-        held.lots = round(held.lots - lots, 8)
+        held.lots = exact(held.lots - lots)
         return money.profit(held.feed.terms, lots, held.price, price), swap
 
     def _book(self, deal: Deal) -> Deal:

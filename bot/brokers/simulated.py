@@ -6,10 +6,8 @@ while symbols := broker.advance():       # new bars open; swap is charged and ga
         ...                              # the guard acts
 """
 
-from bisect import bisect_left
 from collections.abc import Sequence
 from math import inf
-from operator import attrgetter
 
 import numpy as np
 
@@ -33,7 +31,6 @@ BAD_STOP = Receipt("refused", "invalid stops", "now")
 NO_MONEY = Receipt("refused", "not enough money")
 
 _new = tuple.__new__  # a third of the cost of calling a NamedTuple
-_TIME = attrgetter("time")
 
 
 class SimulatedBroker:
@@ -112,7 +109,7 @@ class SimulatedBroker:
         for held in ledger.holdings:
             feed = held.feed
             bad, good = feed.row[1:3] if feed.trading else (feed.bid, feed.bid)
-            if (bad - good) * held.lots > 0:
+            if (bad > good) == (held.lots > 0.0):
                 bad, good = good, bad
             if held.stopped(bad):
                 return False
@@ -181,15 +178,17 @@ class SimulatedBroker:
     def positions(self) -> list[Position]:
         positions = []
         for held in self.ledger.holdings:
-            who, profit = (held.id, held.feed.terms.symbol, held.magic), held.profit(held.feed.bid)
-            positions.append(_new(Position, (*who, held.lots, held.price, held.time, held.stop, profit, held.swap)))
+            symbol, profit = held.feed.terms.symbol, held.profit(held.feed.bid)
+            figures = held.id, symbol, held.magic, held.lots, held.price, held.time, held.stop, profit, held.swap
+            positions.append(_new(Position, figures))
         return positions
 
     def deals(self, since: int) -> list[Deal]:
         deals = self.ledger.deals
-        if not deals or deals[-1].time < since:
-            return []
-        return deals[bisect_left(deals, since, key=_TIME) :]
+        first = len(deals)
+        while first and deals[first - 1].time >= since:
+            first -= 1
+        return deals[first:]
 
     def in_flight(self, symbol: str, magic: int) -> bool:
         return False
@@ -203,7 +202,7 @@ class SimulatedBroker:
             return refusal
         cause = "program" if order.magic else "manual"
         deal = self.ledger.fill(feed, held, order.lots, order.stop, order.magic, self.time, cause)
-        return Receipt("done", lots=order.lots, order=deal.order)
+        return _new(Receipt, ("done", "", "never", order.lots, deal.order))
 
     def _refusal(self, order: Order, feed: Feed, held: Holding | None) -> Receipt | None:
         terms, lots = feed.terms, order.lots

@@ -15,12 +15,17 @@ Price = TypeVar("Price", float, Floats)
 
 def cents(amount: float) -> float:
     """Rounds half away from zero, as the terminal does. The nudge lifts a half that binary fell just short of."""
-    return int(amount * 100 + (0.500001 if amount > 0 else -0.500001)) / 100
+    return math.trunc(amount * 100.0 + (0.500001 if amount > 0.0 else -0.500001)) / 100
+
+
+def exact(amount: float) -> float:
+    """A sum of lots or of cents, without the dust of binary arithmetic. `round(amount, 8)` is far slower."""
+    return round(amount * 1e8) / 1e8
 
 
 def price_value(terms: Terms, price: Price) -> Price:
     """What a price move of 1.0 is worth on one lot."""
-    return terms.contract_size * terms.conversion_rate / (price if terms.inverse else price * 0 + 1)
+    return terms.contract_size * terms.conversion_rate / (price if terms.inverse else price * 0.0 + 1.0)
 
 
 def profit(terms: Terms, lots: float, opened: float, closed: float) -> float:
@@ -89,7 +94,7 @@ def tables(bars: Bars, terms: Terms, quiet_hours: Collection[int]) -> Tables:
 def round_lots(terms: Terms, lots: float) -> float:
     """The largest size that the broker takes and that is no more than this; 0 if there is none."""
     steps = math.floor(min(abs(lots), terms.volume_max) / terms.volume_step + 1e-7)
-    size = round(steps * terms.volume_step, 8)
+    size = exact(steps * terms.volume_step)
     return math.copysign(size, lots) if size >= terms.volume_min else 0.0
 
 

@@ -6,12 +6,13 @@ from bot.brokers.port import Quote, Receipt, Unavailable
 from bot.config import Config
 from bot.market import money
 from bot.market.bars import TIMEFRAMES, iso
+from bot.market.money import exact
 from bot.trading.execution import Execution
 from bot.trading.guard import Guard
 from bot.trading.journal import Journal
 from bot.trading.memory import Stance
 from bot.trading.records import HALTS, Decision
-from bot.trading.sizing import ATR_PERIOD, allowance, first_entry, loss_per_lot
+from bot.trading.sizing import ATR_PERIOD, Sizing, loss_per_lot
 from bot.trading.statement import Statement
 from strategies.base import LOOKBACK, Bars, Books, Signal, Situation, Strategy, Vector
 
@@ -46,6 +47,7 @@ class Desk:
         self.symbol, self.strategy, self._eager = symbol, strategy, eager
         self.statement, self.guard, self.journal = statement, guard, journal
         self.risk, self.broker = config.for_symbol(symbol).risk, statement.broker
+        self.sizing = Sizing(self.risk, statement)
         self.stance = journal.memory.stances.setdefault(symbol, Stance())
         self.execution = Execution(symbol, statement, journal, self.stance)
         self.decision = next(iter(journal.decisions(symbol, 1)), None) if self.stance.bar else None
@@ -58,6 +60,10 @@ class Desk:
         self._bars: Bars | None = None
         self._failures = self._rest = self._unsettled_polls = 0
         self._refused = "", 0
+
+    def preview(self, bars: Bars) -> None:
+        self.strategy.preview(bars)
+        self.sizing.atr.preview(bars)
 
     def poll(self, quote: Quote, close_out: str, no_entry: str, may_decide: bool) -> None:
         """`close_out` and `no_entry` are the account's reasons to hold nothing and to open nothing."""
@@ -149,7 +155,7 @@ class Desk:
         if held:
             lots = stance.unit
         elif self.risk.percent:
-            lots = first_entry(self.risk, terms, 1, quote, bars, account.equity).unit or terms.volume_min
+            lots = self.sizing.first_entry(terms, 1, quote, bars).unit or terms.volume_min
         else:
             lots = self.risk.lots or terms.volume_min
         return Books(
@@ -191,12 +197,12 @@ class Desk:
         if quote.bar != stance.bar and not close_out:
             return "the bar has passed"
         units = 0 if close_out else stance.wanted
-        goal = round(units * stance.unit, 8) if units * held > 0 else 0.0
+        goal = exact(units * stance.unit) if units * held > 0 else 0.0
         positions = self.statement.ours.get(self.symbol)
         if positions and (not goal or abs(held) > abs(goal)):
             # Oldest first, as a broker with the FIFO rule demands.
             oldest = positions[0]
-            lots = min(oldest.lots, round(held - goal, 8), key=abs) if goal else oldest.lots
+            lots = min(oldest.lots, exact(held - goal), key=abs) if goal else oldest.lots
             cause = "halt" if close_out in HALTS else close_out or "signal"
             return self.execution.send(-lots, quote, cause, closes=oldest.id)
         if not units or (held and held == goal):
@@ -233,12 +239,12 @@ class Desk:
         unit, stop = stance.unit, statement.ours[self.symbol][0].stop if held else 0.0
         if not stop:
             bars = self.broker.bars(self.symbol, ATR_PERIOD + 1) if self._bars is None else self._bars
-            unit, stop, obstacle = first_entry(self.risk, terms, side, quote, bars, equity)
+            unit, stop, obstacle = self.sizing.first_entry(terms, side, quote, bars)
             if obstacle:
                 return obstacle
             unit = stance.unit if held else unit
-        missing = round(abs(units) * unit - abs(held), 8)
-        allowed, rule = allowance(self.risk, terms, side, quote, stop, self.guard.room(equity), statement)
+        missing = exact(abs(units) * unit - abs(held))
+        allowed, rule = self.sizing.allowance(terms, side, quote, stop, self.guard.room(equity))
         lots = money.round_lots(terms, min(missing, allowed))
         if not lots:
             if stop:

@@ -1,6 +1,7 @@
 """Sends one symbol's orders, one at a time, and never while the fate of the last is unknown."""
 
 from bot.brokers.port import Order, Quote, Receipt
+from bot.market.money import exact
 from bot.trading.journal import Journal
 from bot.trading.memory import Stance
 from bot.trading.records import Event, Intent
@@ -85,7 +86,7 @@ class Execution:
     def _resolve(self, intent: Intent, held: float) -> bool:
         """Asks the broker what became of the order."""
         statement = self.statement
-        shown = round(held - intent.before, 8)
+        shown = exact(held - intent.before)
         filled = max(intent.booked, shown) if intent.lots > 0 else min(intent.booked, shown)
         gone = intent.closes and all(position.id != intent.closes for position in statement.positions)
         if not gone and abs(filled) < abs(intent.lots) - DUST:
@@ -103,7 +104,7 @@ class Execution:
         elif not filled and not gone:
             self._warn(f"The broker shows no trace of order {intent.id}, so it counts as not filled")
         # Our close explains no more than its own size: the rest is someone else's doing.
-        self.stance.expected = round(intent.before + min(filled, intent.lots, key=abs), 8)
+        self.stance.expected = exact(intent.before + min(filled, intent.lots, key=abs))
         self._unsettled.discard(self.symbol)
         self._since = None
         return True

@@ -38,10 +38,10 @@ def ticks(
     times = broker.times
     if not times:
         raise UserError("There are no bars between these dates.")
-    for market in markets:
-        strategies[market.symbol].preview(market.bars)
     journal = Journal()
     cycle = Cycle(config, broker, {m.symbol: strategies[m.symbol] for m in markets}, journal, afresh=afresh, eager=True)
+    for market in markets:
+        cycle.desks[market.symbol].preview(market.bars)
     guard, marks = cycle.guard, cycle.guard.marks
     tend = upkeep(cycle) if upkeep else None
     for done, following in enumerate([*times[1:], 0]):

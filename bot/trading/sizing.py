@@ -8,7 +8,7 @@ from bot.config.trading import Risk
 from bot.market import money
 from bot.market.terms import Terms
 from bot.trading.statement import Statement
-from strategies.base import Bars
+from strategies.base import Bars, Causal
 from strategies.indicators import atr
 
 ATR_PERIOD = 14
@@ -21,45 +21,51 @@ class Entry(NamedTuple):
     obstacle: str = ""
 
 
-def first_entry(risk: Risk, terms: Terms, side: int, quote: Quote, bars: Bars, equity: float) -> Entry:
-    """The size and stop of a new position. They stay as they are until it is closed."""
-    stop = 0.0
-    if risk.stop_atr:
-        if len(bars) <= ATR_PERIOD:
-            return Entry(0.0, obstacle="too few bars to place a stop")
-        distance = risk.stop_atr * atr(bars[-ATR_PERIOD - 1 :], ATR_PERIOD).item(-1)
-        stop = money.stop_price(terms, side, quote.bid, quote.ask, distance)
-    if risk.percent:
-        unit = money.lots_for_risk(terms, equity * risk.percent / 100, side, quote.ask if side > 0 else quote.bid, stop)
-    else:
-        unit = money.round_lots(terms, risk.lots or terms.volume_min)
-    return Entry(unit, stop, "" if unit else f"the size is under the minimum of {terms.volume_min:g} lots")
+class Sizing:
+    def __init__(self, risk: Risk, statement: Statement) -> None:
+        self.risk, self.statement = risk, statement
+        self.atr = Causal(lambda bars: atr(bars, ATR_PERIOD))
 
+    def first_entry(self, terms: Terms, side: int, quote: Quote, bars: Bars) -> Entry:
+        """The size and stop of a new position. They stay as they are until it is closed."""
+        risk, stop = self.risk, 0.0
+        if risk.stop_atr:
+            if len(bars) <= ATR_PERIOD:
+                return Entry(0.0, obstacle="too few bars to place a stop")
+            distance = risk.stop_atr * self.atr.last(bars)
+            stop = money.stop_price(terms, side, quote.bid, quote.ask, distance)
+        if risk.percent:
+            amount = self.statement.account.equity * risk.percent / 100
+            unit = money.lots_for_risk(terms, amount, side, quote.ask if side > 0 else quote.bid, stop)
+        else:
+            unit = money.round_lots(terms, risk.lots or terms.volume_min)
+        return Entry(unit, stop, "" if unit else f"the size is under the minimum of {terms.volume_min:g} lots")
 
-def allowance(
-    risk: Risk, terms: Terms, side: int, quote: Quote, stop: float, room: float, statement: Statement
-) -> tuple[float, str]:
-    """The most lots that may be added now, and the rule that says so."""
-    accounts, terms_of = statement.accounts, statement.terms
-    on_the_way = [order for symbol in accounts.unsettled if not (order := accounts.sent[symbol][-1]).closes]
-    limits = [(terms.volume_max, "the broker's largest order")]
-    if stop and room < inf:
-        for symbol, positions in statement.ours.items():
-            for held in positions:
-                if held.stop:
-                    at_stop = money.loss_at_stop(terms_of(symbol), held.lots, held.price, held.stop) * abs(held.lots)
-                    room -= max(held.profit + at_stop, 0.0)
-        for order in on_the_way:
-            if order.stop:
-                price = order.ask if order.lots > 0 else order.bid
-                room -= money.loss_at_stop(terms_of(order.symbol), order.lots, price, order.stop) * abs(order.lots)
-        loss = loss_per_lot(terms, side, quote, stop)
-        limits.append((room / loss if loss > 0 else 0.0, "the room left to the loss limits"))
-    if risk.max_total_lots:
-        total = sum(abs(held.lots) for held in statement.positions) + sum(abs(order.lots) for order in on_the_way)
-        limits.append((risk.max_total_lots - total, "risk.max_total_lots"))
-    lots, rule = min(limits)
-    return money.round_lots(terms, max(lots, 0.0)), rule
+    def allowance(self, terms: Terms, side: int, quote: Quote, stop: float, room: float) -> tuple[float, str]:
+        """The most lots that may be added now, and the rule that says so."""
+        risk, statement = self.risk, self.statement
+        accounts, terms_of = statement.accounts, statement.terms
+        on_the_way = [order for symbol in accounts.unsettled if not (order := accounts.sent[symbol][-1]).closes]
+        limits = [(terms.volume_max, "the broker's largest order")]
+        if stop and room < inf:
+            for symbol, positions in statement.ours.items():
+                for held in positions:
+                    if held.stop:
+                        at_stop = money.loss_at_stop(terms_of(symbol), held.lots, held.price, held.stop) * abs(
+                            held.lots
+                        )
+                        room -= max(held.profit + at_stop, 0.0)
+            for order in on_the_way:
+                if order.stop:
+                    price = order.ask if order.lots > 0 else order.bid
+                    room -= money.loss_at_stop(terms_of(order.symbol), order.lots, price, order.stop) * abs(order.lots)
+            loss = loss_per_lot(terms, side, quote, stop)
+            limits.append((room / loss if loss > 0 else 0.0, "the room left to the loss limits"))
+        if risk.max_total_lots:
+            total = sum(abs(held.lots) for held in statement.positions) + sum(abs(order.lots) for order in on_the_way)
+            limits.append((risk.max_total_lots - total, "risk.max_total_lots"))
+        lots, rule = min(limits)
+        return money.round_lots(terms, max(lots, 0.0)), rule
 
 
 def loss_per_lot(terms: Terms, side: int, quote: Quote, stop: float) -> float:

@@ -9,7 +9,7 @@ from math import inf
 
 from bot.brokers.port import Account, Broker, Deal, Position, Unavailable
 from bot.market import money
-from bot.market.money import DAY
+from bot.market.money import DAY, exact
 from bot.market.terms import Terms
 from bot.trading.journal import Journal
 from bot.trading.memory import Booked
@@ -94,12 +94,12 @@ class Statement:
         ours = self.ours.get(symbol)
         if not ours:
             return 0.0
-        return ours[0].lots if len(ours) == 1 else round(sum(position.lots for position in ours), 8)
+        return ours[0].lots if len(ours) == 1 else exact(sum(position.lots for position in ours))
 
     def unexplained(self, symbol: str) -> float:
         """Our lots by the positions, less those by the deals."""
         booked = sum(booked.lots for booked in self.accounts.open.values() if booked.symbol == symbol)
-        return round(self.held(symbol) - booked, 8)
+        return exact(self.held(symbol) - booked)
 
     def at(self, time: int, earlier: list[Position]) -> tuple[float, float]:
         """Cash and equity at a moment just past, given the positions as they were last seen before it."""
@@ -188,7 +188,7 @@ class Statement:
                 self._hand_over(deal)
             elif deal.position in accounts.open or (deal.magic == self.magic and deal.kind == "in"):
                 self._book_ours(deal)
-        accounts.cash = round(accounts.cash + net(deal), 8)
+        accounts.cash = exact(accounts.cash + net(deal))
         accounts.latest = max(accounts.latest, deal.time)
         accounts.seen[deal.id] = deal.time
         if len(accounts.seen) % 64 == 0:
@@ -212,19 +212,19 @@ class Statement:
         if intent and intent.bid and not (spread or slippage):
             spread, slippage = money.friction(self.terms(deal.symbol), deal.lots, intent.bid, intent.ask, deal.price)
         if intent:
-            intent.booked = round(intent.booked + deal.lots, 8)
+            intent.booked = exact(intent.booked + deal.lots)
             intent.outcome = "done" if intent.outcome == "lost" else intent.outcome
             self.journal.amend(intent)
         elif opens and accounts.began:
             text = f"An entry that we did not order has our magic number, {self.magic}: is another bot using it?"
             self.journal.add(Event(deal.time, "warning", text, deal.symbol))
         booked = accounts.open.setdefault(deal.position, Booked(deal.symbol, 0.0, intent.stop if intent else 0.0))
-        booked.lots = round(booked.lots + deal.lots, 8)
+        booked.lots = exact(booked.lots + deal.lots)
         if not booked.lots:
             del accounts.open[deal.position]
         if not opens:
             self.exits[deal.symbol] = deal.time
-        accounts.realised[deal.symbol] = round(accounts.realised.get(deal.symbol, 0.0) + net(deal), 8)
+        accounts.realised[deal.symbol] = exact(accounts.realised.get(deal.symbol, 0.0) + net(deal))
         self._realised = sum(accounts.realised.values())
         what = deal.id, deal.position, deal.symbol, deal.time, opens, intent.cause if intent else deal.cause
         amounts = deal.profit, deal.commission, deal.swap, spread, slippage
@@ -234,13 +234,16 @@ class Statement:
         if deal.magic != self.magic or (deal.kind != "in" and deal.cause not in ("program", "other")):
             return None
         closes = 0 if deal.kind == "in" else deal.position
-        candidates = [
-            intent
-            for intent in self.accounts.sent.get(deal.symbol, ())
-            if intent.booked != intent.lots
-            and intent.closes == closes
-            and intent.lots * deal.lots > 0
-            and abs(intent.booked + deal.lots) < abs(intent.filled or intent.lots) + DUST
-        ]
+        lost = None
         # Deals come in the order of their orders, but one that was given up has the least claim.
-        return min(candidates, key=lambda intent: intent.outcome == "lost", default=None)
+        for intent in self.accounts.sent.get(deal.symbol, ()):
+            if (
+                intent.booked != intent.lots
+                and intent.closes == closes
+                and intent.lots * deal.lots > 0
+                and abs(intent.booked + deal.lots) < abs(intent.filled or intent.lots) + DUST
+            ):
+                if intent.outcome != "lost":
+                    return intent
+                lost = lost or intent
+        return lost
