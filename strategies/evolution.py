@@ -24,7 +24,16 @@ WRONG_SIDE = 20
 class Evolution:
     """Everything follows from the seed and the generations' fitness, so a copy elsewhere can keep in step."""
 
-    def __init__(self, settings: GeneticSettings, bars: Bars, tables: Tables, card: Card, device: Device) -> None:
+    def __init__(
+        self,
+        settings: GeneticSettings,
+        bars: Bars,
+        tables: Tables,
+        card: Card,
+        device: Device,
+        inputs: Inputs | None = None,
+    ) -> None:
+        """A copy is given the original's `inputs`."""
         self.settings = settings
         source = models.read(settings.start_from) if settings.start_from else None
         if source:
@@ -32,7 +41,8 @@ class Evolution:
             card.first_bar = min(card.first_bar, source.card.first_bar)
             card.last_bar = max(card.last_bar, source.card.last_bar)
         split = held_back_from(settings, bars)
-        inputs = Inputs.restore(settings, source.state["inputs"]) if source else Inputs.fit(settings, bars, tables)
+        if inputs is None:
+            inputs = Inputs.restore(settings, source.state["inputs"]) if source else Inputs.fit(settings, bars, tables)
         self.champion = champion = Champion(settings, inputs, card, device)
         self.fitness: list[Vector] = []
         """Of every member, in each generation that has been bred from."""

@@ -39,7 +39,7 @@ def walked(
 def _finish(
     study: Study, legs: Sequence[Leg], folder: Path, scheduler: str | None, progress: Progress
 ) -> dict[Leg, Outcome]:
-    paths = {leg: folder / f"{leg.fold.start}-{leg.seed}.json" for leg in legs}
+    paths = {leg: folder / f"{leg.fold.start}-{leg.seed}{'-random' * leg.at_random}.json" for leg in legs}
     outcomes: dict[Leg, Outcome] = {}
     # A user's file may read other files, and there is no telling whether those have changed since.
     if study.config.strategy in BUILT_IN:

@@ -6,7 +6,7 @@ of the population, and scores a slice of it.
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
+from functools import cache
 from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,6 +18,7 @@ from bot.research import cluster
 from bot.training import Job, genetic
 from strategies.base import Vector
 from strategies.evolution import Evolution
+from strategies.inputs import Inputs
 
 
 class Slice(NamedTuple):
@@ -30,9 +31,9 @@ class Slice(NamedTuple):
 class Copy:
     """A worker's population. It is sent as the job that it grows from."""
 
-    def __init__(self, job: Job) -> None:
-        source = job.config.genetic.start_from
-        self.job = cluster.without_secrets(job.config), job.market, job.seed, source.read_bytes() if source else None
+    def __init__(self, job: Job, inputs: Inputs) -> None:
+        path = job.config.genetic.start_from
+        self.job = cluster.without_secrets(job.config), job.market, job.seed, inputs, path and path.read_bytes()
         self.evolution: Evolution | None = None
 
     def __getstate__(self) -> dict[str, Any]:
@@ -49,19 +50,20 @@ class Copy:
         return evolution.score(wanted.members)
 
     def _begin(self) -> Evolution:
-        config, market, seed, source = self.job
+        config, market, seed, inputs, source = self.job
         with TemporaryDirectory() as folder:
             if source:
                 file = Path(folder, "start.safetensors")
                 file.write_bytes(source)
                 config = config.model_copy(update={"genetic": config.genetic.model_copy(update={"start_from": file})})
-            return genetic.begin(Job(config, market, seed))
+            return genetic.begin(Job(config, market, seed), inputs)
 
 
 @contextmanager
 def scoring(address: str, job: Job) -> Iterator[genetic.Scorer]:
     with cluster.connect(address) as workers:
-        yield partial(_score, workers, workers.share(Copy(job)))
+        copy = cache(lambda inputs: workers.share(Copy(job, inputs)))
+        yield lambda evolution: _score(workers, copy(evolution.champion.inputs), evolution)
 
 
 def _score(workers: cluster.Cluster, copy: Any, evolution: Evolution) -> Vector:

@@ -19,6 +19,7 @@ from bot.trading.run import Run
 from bot.training import Progress
 from kernels.errors import UserError
 from strategies.base import Strategy
+from strategies.baselines import Random
 from strategies.learner import Card, Learner
 
 FEWEST_BARS = 100
@@ -47,6 +48,8 @@ class Leg(NamedTuple):
 
     fold: Fold
     seed: int
+    at_random: bool = False
+    """Traded by the random baseline instead."""
 
 
 class Outcome(BaseModel):
@@ -77,7 +80,8 @@ def plan(bars: int, settings: Validation) -> list[Fold]:
 def walk(study: Study, leg: Leg, out: Path | None = None, progress: Progress | None = None) -> Outcome:
     """Trains, resumably if `out` names a model file, and then trades the fold."""
     (config, market, train), (trained, start, end) = study, leg.fold
-    strategy = train(config, market._replace(bars=market.bars[:trained]), leg.seed, out=out, progress=progress)
+    past = market._replace(bars=market.bars[:trained])
+    strategy = Random(leg.seed) if leg.at_random else train(config, past, leg.seed, out=out, progress=progress)
     card = strategy.card.model_copy(deep=True) if isinstance(strategy, Learner) else None
     known, opening = market._replace(bars=market.bars[:end]), int(market.bars["time"][start])
     if card and card.last_bar >= opening:
@@ -86,18 +90,16 @@ def walk(study: Study, leg: Leg, out: Path | None = None, progress: Progress | N
             f"{iso(opening)} would be in sample. Give later bars, or leave out genetic.start_from."
         )
     run = replay(config, [known], {market.symbol: strategy}, opening, afresh=True)
-    decided = [replace(decision, detail=None, experience=None) for decision in run.decided]
-    return Outcome(
-        net_profit=run.net_profit, end=run.end, decided=decided, fills=[*run.fills], events=[*run.events], card=card
-    )
+    for decision in run.decided:
+        decision.detail = decision.experience = None
+    records = {"decided": run.decided, "fills": run.fills, "events": run.events}
+    return Outcome.model_validate({"net_profit": run.net_profit, "end": run.end, "card": card} | records)
 
 
 def join(config: Config, market: Market, outcomes: Sequence[Outcome]) -> Run:
     """The folds of one seed, end to end. Each began with the opening balance; here their profits add up."""
-    decided: list[Decision] = []
-    fills: list[Fill] = []
-    made = 0.0
-    for outcome in outcomes:
+    decided, fills, made = [*outcomes[0].decided], [*outcomes[0].fills], outcomes[0].net_profit
+    for outcome in outcomes[1:]:
         taken = max((fill.position for fill in fills), default=0)
         decided += [replace(decision, result=decision.result + made) for decision in outcome.decided]
         fills += [fill._replace(position=fill.position + taken) for fill in outcome.fills]

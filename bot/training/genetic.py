@@ -6,13 +6,14 @@ from bot.training.job import Job
 from strategies.base import Vector
 from strategies.evolution import Evolution
 from strategies.genetic import Champion
+from strategies.inputs import Inputs
 
 Scorer = Callable[[Evolution], Vector]
 """Gives the fitness of every member of the present generation."""
 
 
-def begin(job: Job) -> Evolution:
-    return Evolution(job.config.genetic, job.market.bars, job.tables(), job.card(), job.device())
+def begin(job: Job, inputs: Inputs | None = None) -> Evolution:
+    return Evolution(job.config.genetic, job.market.bars, job.tables(), job.card(), job.device(), inputs)
 
 
 def train(job: Job, scorer: Scorer | None = None) -> Champion:

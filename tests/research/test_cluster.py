@@ -88,7 +88,8 @@ def assert_same_models(*paths):
 def test_a_worker_that_has_missed_generations_asks_for_them_and_catches_up():
     config = frictionless("strategy='genetic'", "genetic.population=16")
     job = Job(config, market(config, momentum))
-    evolution, late = genetic.begin(job), pickle.loads(pickle.dumps(Copy(job)))
+    evolution = genetic.begin(job)
+    late = pickle.loads(pickle.dumps(Copy(job, evolution.champion.inputs)))
     for _ in range(3):
         evolution.breed(evolution.score(range(16)))
     assert late.score(Slice(range(5, 12), 3, evolution.fitness[-1:])) is None
