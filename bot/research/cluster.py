@@ -9,6 +9,7 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
+from copy import copy
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -20,6 +21,8 @@ from kernels.errors import UserError
 
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
+Shared = Callable[[str], Any]
+"""Gives the future of a worker's copy of a value, from its address."""
 
 CONNECT_SECONDS = 10
 IDLE_SECONDS = 60
@@ -38,18 +41,19 @@ class Cluster:
     def addresses(self) -> list[str]:
         return sorted(self._client.nthreads())
 
-    def share(self, value: Any) -> Any:
-        """Sends a value once. As a task's result, unlike scattered data, it outlives the workers that hold it."""
+    def share(self, value: Any) -> Shared:
+        """Sends a value once. As a task's result, unlike scattered data, it outlives the workers that hold it.
+
+        Each worker gets a result of its own, because Dask now and then drops the spare replicas of a common one.
+        """
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # Dask's advice to scatter it instead
-            return self._client.submit(_unwrap, _Parcel(value), pure=False)
+            sent = self._client.submit(_unwrap, _Parcel(value), pure=False)
+        return cache(lambda address: self._submit(address, copy, sent))
 
     def map(
-        self, work: Callable[[Any, Item], Answer], shared: Any, items: Sequence[Item]
+        self, work: Callable[[Any, Item], Answer], shared: Shared, items: Sequence[Item]
     ) -> Iterator[tuple[Item, Answer]]:
-        """Yields each item with `work(the shared value, item)` as they finish.
-
-        Each worker is handed one item at a time, in order. Dask would pile them on the one that has the shared value.
-        """
+        """Yields each item with `work(the shared value, item)` as they finish. A worker is handed one at a time."""
         from distributed import wait
 
         waiting, staffed = list(items), time.monotonic()
@@ -62,8 +66,7 @@ class Cluster:
             busy = {address for _, address in running.values()}
             for address in [address for address in addresses if address not in busy][: len(waiting)]:
                 item = waiting.pop(0)
-                where = {"workers": address, "allow_other_workers": True}
-                running[self._client.submit(_in_turn, work, shared, _Parcel(item), pure=False, **where)] = item, address
+                running[self._submit(address, _in_turn, work, shared(address), _Parcel(item))] = item, address
             if not running:
                 time.sleep(1)
                 continue
@@ -71,6 +74,9 @@ class Cluster:
                 wait(list(running), timeout=1, return_when="FIRST_COMPLETED")
             for future in [future for future in running if future.done()]:
                 yield running.pop(future)[0], future.result()
+
+    def _submit(self, address: str, function: Callable[..., Any], *arguments: Any) -> Any:
+        return self._client.submit(function, *arguments, pure=False, workers=address, allow_other_workers=True)
 
 
 @contextmanager
@@ -92,6 +98,7 @@ def connect(address: str) -> Iterator[Cluster]:
         client = Guest(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, TypeError, RuntimeError) as error:
         raise UserError(f"No Dask scheduler answers at {address}: {error}") from None
+    client.scheduler_comm.interval = 0.001  # by default a message waits up to 10 ms for others to go with it
     try:
         with client, client.as_current():
             yield Cluster(client)

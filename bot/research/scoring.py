@@ -62,20 +62,17 @@ class Copy:
 @contextmanager
 def scoring(address: str, job: Job) -> Iterator[genetic.Scorer]:
     with cluster.connect(address) as workers:
-        copy = cache(lambda inputs: workers.share(Copy(job, inputs)))
-        yield lambda evolution: _score(workers, copy(evolution.champion.inputs), evolution)
+        copies = cache(lambda inputs: workers.share(Copy(job, inputs)))
+        yield lambda evolution: score(workers, copies(evolution.champion.inputs), evolution)
 
 
-def _score(workers: cluster.Cluster, copy: Any, evolution: Evolution) -> Vector:
+def score(workers: cluster.Cluster, copies: cluster.Shared, evolution: Evolution) -> Vector:
     size, history = evolution.settings.population, evolution.fitness
     edges = np.linspace(0, size, min(max(len(workers.addresses()), 1), size) + 1).round().astype(int).tolist()
-    left = [Slice(range(*ends), len(history), history[-1:]) for ends in pairwise(edges)]
-    fitness = np.empty(size, np.float32)
-    while left:
-        answers, left = workers.map(Copy.score, copy, left), []
-        for wanted, answer in answers:
-            if answer is None:  # a worker that is new, or has missed a generation
-                left.append(wanted._replace(news=history))
-            else:
-                fitness[wanted.members] = answer
-    return fitness
+    # If a worker is new or has missed a generation, all are told the whole history, so that it catches up for good.
+    for news in history[-1:], history:
+        slices = [Slice(range(*ends), len(history), news) for ends in pairwise(edges)]
+        answers = {wanted.members: answer for wanted, answer in workers.map(Copy.score, copies, slices)}
+        if all(answer is not None for answer in answers.values()):
+            break
+    return np.concatenate([answers[wanted.members] for wanted in slices])

@@ -1,5 +1,6 @@
 import pickle
 import socket
+import time
 from pathlib import Path
 
 import numpy as np
@@ -7,10 +8,12 @@ import pytest
 
 pytest.importorskip("distributed")
 
+from distributed import get_client
+
 from benchmarks.cluster import loopback_cluster, stop
 from bot import training
 from bot.research import cluster
-from bot.research.scoring import Copy, Slice, scoring
+from bot.research.scoring import Copy, score, scoring
 from bot.research.validation import validate
 from bot.training import Job, genetic
 from strategies import models
@@ -85,16 +88,46 @@ def assert_same_models(*paths):
     np.testing.assert_equal(dict(here.tensors), dict(there.tensors))
 
 
-def test_a_worker_that_has_missed_generations_asks_for_them_and_catches_up():
+class Pair:
+    """Two workers in this process."""
+
+    def __init__(self, copy):
+        self.sent, self.tasks = pickle.dumps(copy), 0
+        self.copies = [pickle.loads(self.sent) for _ in range(2)]
+
+    def addresses(self):
+        return ["first", "second"]
+
+    def map(self, work, shared, items):
+        self.tasks += len(items)
+        return [(item, work(copy, item)) for item, copy in zip(items, self.copies, strict=False)]
+
+
+def test_a_worker_that_has_lost_its_population_catches_up_once_and_for_all():
     config = frictionless("strategy='genetic'", "genetic.population=16")
     job = Job(config, market(config, momentum))
     evolution = genetic.begin(job)
-    late = pickle.loads(pickle.dumps(Copy(job, evolution.champion.inputs)))
-    for _ in range(3):
-        evolution.breed(evolution.score(range(16)))
-    assert late.score(Slice(range(5, 12), 3, evolution.fitness[-1:])) is None
-    caught_up = late.score(Slice(range(5, 12), 3, evolution.fitness))
-    assert caught_up.tolist() == evolution.score(range(16))[5:12].tolist()
+    pair = Pair(Copy(job, evolution.champion.inputs))
+    for generation in range(8):
+        if generation == 3:
+            pair.copies[1] = pickle.loads(pair.sent)
+        fitness = score(pair, None, evolution)
+        assert fitness.tolist() == evolution.score(range(16)).tolist()
+        evolution.breed(fitness)
+    assert pair.tasks == 2 * (8 + 1)
+
+
+def test_workers_keep_what_they_were_sent_when_dask_tidies_its_memory(tmp_path):
+    def note(notes, item):
+        notes.append(item)
+        return len(notes)
+
+    with loopback_cluster(tmp_path, 2) as (address, _), cluster.connect(address) as pair:
+        notes = pair.share([])
+        for turn in 1, 2, 3:
+            assert [count for _, count in pair.map(note, notes, "ab")] == [turn, turn]
+            get_client().amm.run_once()
+            time.sleep(0.1)
 
 
 def test_a_mistake_on_a_worker_is_told_in_one_line(workers):
