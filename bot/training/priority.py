@@ -11,4 +11,4 @@ def give_way() -> None:
     if sys.platform == "win32":
         process.nice(psutil.BELOW_NORMAL_PRIORITY_CLASS)
     else:
-        process.nice(max(process.nice(), 5))
+        process.nice(19)
