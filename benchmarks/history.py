@@ -3,32 +3,22 @@
 python -m benchmarks.history [BARS]
 """
 
-import json
-import subprocess
 import sys
 import tempfile
-import time
-from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
-import psutil
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet
 
+from benchmarks.commands import Cost, watched
 from bot.market.demo import noise, plant
 
 BARS = 4_000_000
 PIECE = 500_000
 LAYOUTS = ("MetaTrader 5 export", "UTF-16 chart save", "Dukascopy", "spreadsheet", "Parquet")
-
-
-class Reading(NamedTuple):
-    seconds: float
-    gigabytes: float
 
 
 def write(path: Path, layout: str, count: int) -> None:
@@ -53,21 +43,15 @@ def write(path: Path, layout: str, count: int) -> None:
             file.write(text.replace(".", ",") if layout == "spreadsheet" else text)
 
 
-def measure(layout: str = LAYOUTS[0], count: int = BARS) -> Reading:
+def measure(layout: str = LAYOUTS[0], count: int = BARS) -> Cost:
     """Wall time and peak memory of the whole command."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "EURUSD_M1.csv")
         write(path, layout, count)
-        start, peak = time.perf_counter(), 0
-        with psutil.Popen([sys.executable, "-m", "bot", "inspect", path, "--json"], stdout=subprocess.PIPE) as command:
-            while command.poll() is None:
-                with suppress(psutil.NoSuchProcess):  # on Windows, a child of the environment's launcher does the work
-                    peak = max(peak, sum(each.memory_info().rss for each in (command, *command.children())))
-                time.sleep(0.02)
-            seconds, read = time.perf_counter() - start, json.load(command.stdout)
+        read, cost = watched("inspect", path)
     if read["rows"] != count or read["bars"] != -(-count // 60):
         raise RuntimeError(f"misread: {read}")
-    return Reading(seconds, peak / 1e9)
+    return cost
 
 
 if __name__ == "__main__":

@@ -11,18 +11,14 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
-from kernels.layers import Attention, Convolution, Dense, Layer
+from benchmarks.jax_nets import Affine, Weights, forward, fqf, fresh, last, noise, quantile_loss, through
+from kernels.layers import Dense, Quantiles
+from strategies.actions import ACTIONS
 from strategies.base import Bars
 from strategies.features import WIDTH
 from strategies.settings import EvdSettings, GeneticSettings
 
-ACTIONS, SCANNED = 3, 200
-ACTIVATIONS = {"tanh": jnp.tanh, "sigmoid": jax.nn.sigmoid, "leaky_relu": jax.nn.leaky_relu, "none": lambda x: x}
-Weights = list[tuple[jax.Array, jax.Array]]
-Affine = Callable[[jax.Array, int], jax.Array]
-"""Applies a net's next matrix and bias, which have so many outputs."""
-
-random = np.random.default_rng(0)
+SCANNED = 200
 
 
 def fastest(work: Callable[[], Any], runs: int) -> float:
@@ -30,62 +26,15 @@ def fastest(work: Callable[[], Any], runs: int) -> float:
     return min(timeit.repeat(work, number=1, repeat=runs))
 
 
-def noise(*shape: int) -> jax.Array:
-    return jnp.asarray(0.1 * random.standard_normal(shape, np.float32))
-
-
-def through(layers: Sequence[Layer], x: jax.Array, affine: Affine) -> jax.Array:
-    for layer in layers:
-        match layer:
-            case Dense():
-                x = ACTIVATIONS[layer.activation](affine(x, layer.size))
-            case Convolution():
-                starts = np.arange(0, x.shape[-1] - layer.window + 1, layer.step)
-                windows = x[:, starts[:, None] + np.arange(layer.window)]
-                x = ACTIVATIONS[layer.activation](affine(windows, layer.filters)).reshape(len(x), -1)
-            case Attention(depth=1, causal=False, keep=1, token_size=None):
-                tokens = x.reshape(len(x), -1, WIDTH)
-                roles = affine(tokens, 3 * layer.heads * layer.key_size)
-                roles = roles.reshape(*tokens.shape[:2], 3, layer.heads, layer.key_size)
-                mixed = jax.nn.dot_product_attention(*jnp.unstack(roles, axis=2)).reshape(*tokens.shape[:2], -1)
-                tokens = jax.nn.standardize(tokens + affine(mixed, WIDTH))
-                wide = jax.nn.leaky_relu(affine(tokens, 4 * WIDTH))
-                x = jax.nn.standardize(tokens + affine(wide, WIDTH)).reshape(len(x), -1)
-            case _:
-                raise NotImplementedError(layer)
-    return x
-
-
-def fresh(layers: Sequence[Layer], inputs: int, *members: int) -> tuple[Weights, int]:
-    """Weights for the layers, and how many outputs they have."""
-    weights = []
-
-    def affine(x: jax.Array, outputs: int) -> jax.Array:
-        weights.append((noise(*members, x.shape[-1], outputs), noise(*members, outputs)))
-        return jnp.zeros((*x.shape[:-1], outputs))
-
-    return weights, through(layers, jnp.zeros((1, inputs)), affine).shape[-1]
-
-
-def forward(layers: Sequence[Layer], weights: Weights, x: jax.Array) -> jax.Array:
-    matrices = iter(weights)
-
-    def affine(x: jax.Array, outputs: int) -> jax.Array:
-        matrix, bias = next(matrices)
-        return x @ matrix + bias
-
-    return through(layers, x, affine)
-
-
 def jax_generation(settings: GeneticSettings, bars: int, runs: int = 3) -> float:
     """Scoring alone, without breeding, in the fastest of three ways to batch the members."""
-    layers, inputs = (*settings.layers, Dense(size=ACTIONS, activation="none")), settings.window * WIDTH
-    data = fresh(layers, inputs, settings.population)[0], noise(bars, inputs), noise(bars)
+    net, inputs = partial(last, [*settings.layers, Dense(size=3, activation=settings.output)]), settings.window * WIDTH
+    data = fresh(net, inputs, settings.population)[0], noise(bars, inputs), noise(bars)
 
     @partial(jax.jit, static_argnums=0)
     def score(together: int | None, population: Weights, states: jax.Array, moves: jax.Array) -> jax.Array:
         def profit(member: Weights) -> jax.Array:
-            held = forward(layers, member, states).argmax(-1) - 1
+            held = forward(net, member, states).argmax(-1) - 1
             return (held * moves).sum() - 0.1 * jnp.abs(jnp.diff(held)).sum()
 
         return jax.lax.map(profit, population, batch_size=together)
@@ -94,36 +43,47 @@ def jax_generation(settings: GeneticSettings, bars: int, runs: int = 3) -> float
 
 
 def jax_update(settings: EvdSettings, runs: int = 5) -> float:
-    """Double DQN and the whole ensemble, with Adam and a soft target, many updates in one compiled loop."""
+    """A bar's updates of the Q-network and the ensemble, with Adam, many of them in one compiled loop."""
     inputs, stored, rows = settings.window * WIDTH, 12_000, jnp.arange(settings.batch)
-    body, embedded = fresh(settings.layers, inputs)
-    head, model = [Dense(size=ACTIONS, activation="none")], [Dense(size=settings.member_size)]
-    model.append(Dense(size=ACTIONS * embedded))
-    net, ensemble = (body, fresh(head, embedded)[0]), fresh(model, embedded, settings.members)[0]
+    actions, members = len(ACTIONS[settings.actions].names), 1 if settings.one_member else settings.members
+    body = [layer for layer in settings.layers if not isinstance(layer, Quantiles)]
+    quantiles = next((layer for layer in settings.layers if isinstance(layer, Quantiles)), None)
+
+    def q_network(states: jax.Array, affine: Affine) -> tuple[jax.Array, ...]:
+        outputs = through(body, states, affine)
+        head = fqf(quantiles, outputs[-1], actions, affine) if quantiles else (affine(outputs[-1], actions),)
+        return outputs[settings.embedding_layer or -1], *head
+
+    net, (embedding, *_) = fresh(q_network, inputs)
+    embedded = embedding.shape[-1]
+    model = partial(last, [Dense(size=settings.member_size), Dense(size=actions * embedded)])
+    ensemble, ask = fresh(model, embedded, members)[0], partial(forward, q_network)
     states, rewards, adam = noise(stored + 1, inputs), noise(stored), optax.adam(1e-3)
 
-    def ask(net: Any, states: jax.Array) -> tuple[jax.Array, jax.Array]:
-        embedding = forward(settings.layers, net[0], states)
-        return embedding, forward(head, net[1], embedding)
-
     def loss(learnt: Any, target: Any, drawn: jax.Array) -> jax.Array:
-        (net, ensemble), taken, after = learnt, drawn % ACTIONS, states[drawn + 1]
-        (embedding, values), (next_embedding, later) = ask(net, states[drawn]), ask(target, after)
-        goals = rewards[drawn] + 0.9 * later[rows, ask(jax.lax.stop_gradient(net), after)[1].argmax(-1)]
+        (net, ensemble), taken, after = learnt, drawn % actions, states[drawn + 1]
+        (embedding, values, *now), (next_embedding, later, *then) = ask(net, states[drawn]), ask(target, after)
+        best = (ask(jax.lax.stop_gradient(net), after)[1] if settings.double else later).argmax(-1)
         guesses = jax.vmap(partial(forward, model, x=jax.lax.stop_gradient(embedding)))(ensemble)
-        guesses = guesses.reshape(settings.members, len(rows), ACTIONS, embedded)[:, rows, taken]
-        return jnp.square(values[rows, taken] - goals).mean() + jnp.square(guesses - next_embedding).mean()
+        guesses = guesses.reshape(members, len(rows), actions, embedded)[:, rows, taken]
+        if quantiles:
+            goals = rewards[drawn, None] + 0.9 * then[1][rows, ::2, best]
+            missed = quantile_loss(now[0], now[1][rows, :, taken], then[0], goals)
+        else:
+            missed = jnp.square(values[rows, taken] - rewards[drawn] - 0.9 * later[rows, best]).mean()
+        return missed + jnp.square(guesses - next_embedding).mean()
 
     def update(state: Any, key: jax.Array) -> tuple[Any, None]:
         learnt, target, moments = state
         gradient = jax.grad(loss)(learnt, target, jax.random.randint(key, rows.shape, 0, stored))
         steps, moments = adam.update(gradient, moments)
         learnt = optax.apply_updates(learnt, steps)
-        return (learnt, optax.incremental_update(learnt[0], target, 0.01), moments), None
+        target = optax.incremental_update(learnt[0], target, 0.01) if settings.target == "soft" else target
+        return (learnt, target, moments), None
 
     train = jax.jit(partial(jax.lax.scan, update))
     start = ((net, ensemble), net, adam.init((net, ensemble))), jax.random.split(jax.random.key(0), SCANNED)
-    return fastest(lambda: jax.block_until_ready(train(*start)), runs) / SCANNED
+    return fastest(lambda: jax.block_until_ready(train(*start)), runs) / SCANNED * settings.updates_per_bar
 
 
 def backtesting_bar(bars: Bars, sides: Sequence[int] | None = None, runs: int = 5) -> float:
@@ -157,5 +117,5 @@ def backtesting_bar(bars: Bars, sides: Sequence[int] | None = None, runs: int = 
 
 def numpy_flops() -> float:
     """Operations a second in a large float32 matrix product."""
-    square = random.standard_normal((3000, 3000), np.float32)
+    square = np.random.default_rng(0).standard_normal((3000, 3000), np.float32)
     return 2 * len(square) ** 3 / fastest(lambda: square @ square, 5)

@@ -27,8 +27,13 @@ GENERATIONS = {
     "120,000 bars": {"bars": 120_000},
     "600,000 bars, 16 members": {"bars": 600_000, "population": 16},
     **{name: case | {"population": 32} for name, case in EITHER.items()},
+    "the article's net, 16 members": {"preset": "article", "population": 16},
 }
-UPDATES = {**{f"batch {batch}": {"batch": batch} for batch in (1, 7, 128, 512)}, **EITHER}
+UPDATES = {
+    **{f"batch {batch}": {"batch": batch} for batch in (1, 7, 128, 512)},
+    **EITHER,
+    "the article's recipe": {"preset": "article", "passes": 1},
+}
 
 
 def generation(bars: int = BARS, **changes: object) -> tuple[float, float]:

@@ -35,7 +35,9 @@ REFERENCE = {
 
 
 def reference(strategy: str, **changes: Any) -> Config:
-    return load(None, [{"strategy": strategy, strategy: REFERENCE[strategy] | changes}])
+    """A preset takes the place of the reference net."""
+    settings = changes if "preset" in changes else REFERENCE[strategy] | changes
+    return load(None, [{"strategy": strategy, strategy: settings}])
 
 
 def steps(config: Config, bars: int) -> np.ndarray:
