@@ -15,6 +15,8 @@ from kernels.spectral import Spectral
 
 LAUNCH_MULTIPLIES = 4e10
 """Longer launches would keep Ctrl+C waiting, and Windows resets a GPU that is busy for two seconds."""
+GROUP, GROUP_GENES = 16, 50_000
+"""The most members, and the most genes in all, that go through the samples together."""
 
 
 class Series(NamedTuple):
@@ -56,6 +58,7 @@ class Chooser:
         last = stack(self.net, layers, first_layer)[-1]
         self._outputs = self.net.affine("output", last, 3, output)
         self.code = device.upload(code)
+        self.group = int(np.clip(GROUP_GENES // self.net.genes, 1, GROUP)) if device.tuning.team == 1 else 1
         self.calibrates = any("calibrate" in step.phases for step in self.net.steps)
         """Whether scoring also sets a member's running statistics."""
 
@@ -69,6 +72,7 @@ class Chooser:
             "outputs": self._outputs.at,
             "sampled": self.sampled,
             "scratch": scratch,
+            "group": self.group,
             "forward": calls(net.steps, forward="tape, weights"),
         }
         if self.calibrates:
@@ -119,9 +123,10 @@ class Course:
         slots = np.where(payoffs.free, payoffs.free.cumsum() - 1, -1).astype(np.int32)
 
         self._teams = min(members, device.cores * (4 if device.tuning.team == 1 else 2))
+        self._group = chooser.group
         self._batch = self._teams * max(1, int(LAUNCH_MULTIPLIES / (chooser.net.multiplies * steps * self._teams)))
         program, scratch = chooser.build(spectral)
-        work = self._teams * (scratch + whole(counted, 4 * lanes) + 2) * lanes
+        work = self._teams * (scratch + chooser.group * (whole(counted, 4 * lanes) + 2)) * lanes
         device.require("The net", work)
         self._results = device.zeros(2 * members)
         spectra = device.upload(spectral.spectra(series.samples) if spectral else np.zeros(0))
@@ -130,12 +135,14 @@ class Course:
             device.upload(tables), np.int32(counted), spectra, np.int32(spectral.hop(steps) if spectral else 0),
             np.int32(calibrates),
         )  # fmt: skip
-        self._score = device.bind(program, "score", *arguments, later=(None, np.uint32, np.int32, np.int32))
+        self._score = device.bind(program, "score", *arguments, later=(None, np.uint32, np.int32, np.int32, np.int32))
 
     def score(self, genes: cl.Buffer, members: range, luck: int) -> NDArray[np.float32]:
         """[members][2]: the sum of each member's net payoffs, and of their squares."""
         for first in members[:: self._batch]:
             end = min(first + self._batch, members.stop)
-            self._score(min(self._teams, end - first), genes, luck, first, end)
+            each = whole(end - first, self._teams)
+            group = whole(each, whole(each, self._group))
+            self._score(min(self._teams, whole(end - first, group)), genes, luck, first, end, group)
             self._device.queue.finish()
         return self._device.read(self._results, len(members), 2, at=2 * members.start)

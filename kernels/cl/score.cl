@@ -1,4 +1,5 @@
-// Scores a population, fused from the samples to the fitness. A team takes one member at a time.
+// Scores a population, fused from the samples to the fitness. A team takes a group of members at a time,
+// which share each tile of samples while it is in the cache.
 //
 // At each step a member sees the last WINDOW samples and chooses a level: -1, 0 or 1.
 //
@@ -9,7 +10,7 @@
 //   slots    [steps]: where a step's choice counts in the tables, or -1 if it does not
 //   tables   [5][counted, filled up to whole vectors]: the payoff of each level, the cost of a rise and of a fall
 //   results  [members][2]: the sum of the net payoffs, and of their squares
-//   work     [teams][SCRATCH + levels]: the tape, the spectral layer's room, and the chosen levels as bytes
+//   work     [teams][SCRATCH + GROUP * levels]: the tape, the spectral layer's room, and the chosen levels as bytes
 
 INLINE void gather(global vec *tape, global const float *samples, int pitch, global const float *code, int first) {
     SHARE(i, INPUTS * VECTORS) {
@@ -70,53 +71,68 @@ INLINE void tally(global float *result, global char *chosen, global const vec *t
 
 static void forward(global vec *tape, global const float *weights) { FORWARD }
 
+#ifdef CALIBRATE
+// A member's running statistics are no genes: they are measured anew, on samples from all over the steps.
+INLINE void calibrate(global vec *tape, global float *weights, global const float *samples, int pitch,
+                      global const float *code, int steps) {
+    for (int round = 0; round < WHOLE(512, TILE); round++) {
+        SHARE(i, INPUTS * TILE) {
+            int input = i / TILE, step = scramble(0, round * TILE + i % TILE) % steps;
+            floats(tape)[i] = samples[input % WIDTH * pitch + input / WIDTH + step] + code[input];
+        }
+        SYNC;
+        float share = 1.0f / (round + 1);
+        CALIBRATE
+    }
+}
+#endif
+
+#define EACH_MEMBER for (int member = leader; member < LEAST(leader + group, end_member); member++)
+#define WEIGHTS (genes + member * (size_t)GENES)
+#define CHOSEN ((global char *)(work + SCRATCH + (member - leader) * (size_t)levels) + LANES)
+
 KERNEL score(global float *results, global vec *work, global const float *code, global const float *samples, int pitch,
              int steps, global const uint *keys, global const int *slots, global const vec *tables, int counted,
              global const float *spectra, int hop, int calibrates, global float *genes, uint luck, int first_member,
-             int end_member) {
-    work += get_group_id(0) * (size_t)(SCRATCH + WHOLE(counted, 4 * LANES) + 2);
+             int end_member, int group) {
+    int levels = WHOLE(counted, 4 * LANES) + 2;
+    work += get_group_id(0) * (SCRATCH + GROUP * (size_t)levels);
     global vec *tape = work + 2 * TEAM;
-    global char *chosen = (global char *)(work + SCRATCH) + LANES;
-    for (int member = first_member + get_group_id(0); member < end_member; member += get_num_groups(0)) {
-        global float *weights = genes + member * (size_t)GENES;
-        uint own_luck = scramble(luck, member);
+    for (int leader = first_member + get_group_id(0) * group; leader < end_member;
+         leader += get_num_groups(0) * group) {
 #ifdef CALIBRATE
-        // A member's running statistics are no genes: they are measured anew, on samples from all over the steps.
-        for (int round = 0; round < (calibrates ? WHOLE(512, TILE) : 0); round++) {
-            SHARE(i, INPUTS * TILE) {
-                int input = i / TILE, step = scramble(0, round * TILE + i % TILE) % steps;
-                floats(tape)[i] = samples[input % WIDTH * pitch + input / WIDTH + step] + code[input];
-            }
-            SYNC;
-            float share = 1.0f / (round + 1);
-            CALIBRATE
-        }
+        if (calibrates) EACH_MEMBER calibrate(tape, WEIGHTS, samples, pitch, code, steps);
 #endif
 #ifdef POINTS
-        global vec *room = tape + ROWS * VECTORS;
-        spectral_prepare(room, weights, code);
-        for (int chunk = 0; chunk * 2 * LANES * hop < steps; chunk++) {
-            spectral_convolve(room, spectra, chunk);
-            for (int time = 0; time < hop; time += VECTORS / 2) {
-                spectral_forward(tape, room, time);
-                FORWARD_REST
-                SHARE(column, LEAST(VECTORS, 2 * (hop - time))) {
-                    int first = (2 * chunk + column % 2) * LANES * hop + time + column / 2;
-                    record(chosen, tape, column, first, hop, steps, keys, own_luck, slots);
+        EACH_MEMBER {
+            global const float *weights = WEIGHTS;
+            global vec *room = tape + ROWS * VECTORS;
+            spectral_prepare(room, weights, code);
+            for (int chunk = 0; chunk * 2 * LANES * hop < steps; chunk++) {
+                spectral_convolve(room, spectra, chunk);
+                for (int time = 0; time < hop; time += VECTORS / 2) {
+                    spectral_forward(tape, room, time);
+                    FORWARD_REST
+                    SHARE(column, LEAST(VECTORS, 2 * (hop - time))) {
+                        int first = (2 * chunk + column % 2) * LANES * hop + time + column / 2;
+                        record(CHOSEN, tape, column, first, hop, steps, keys, scramble(luck, member), slots);
+                    }
+                    SYNC;
                 }
-                SYNC;
             }
         }
 #else
         for (int first = 0; first < steps; first += TILE) {
             gather(tape, samples, pitch, code, first);
-            forward(tape, weights);
-            SHARE(column, VECTORS)
-                record(chosen, tape, column, first + column * LANES, 1, steps, keys, own_luck, slots);
-            SYNC;
+            EACH_MEMBER {
+                forward(tape, WEIGHTS);
+                SHARE(column, VECTORS)
+                    record(CHOSEN, tape, column, first + column * LANES, 1, steps, keys, scramble(luck, member), slots);
+                SYNC;
+            }
         }
 #endif
-        tally(results + 2 * member, chosen, tables, counted, work);
+        EACH_MEMBER tally(results + 2 * member, CHOSEN, tables, counted, work);
     }
 }
 
