@@ -125,3 +125,10 @@ def test_a_population_too_large_for_the_device_is_refused(device):
     chooser = Chooser(device, [Dense(size=10**4), Dense(size=10**4)], 5, np.zeros(35, "f4"))
     with pytest.raises(UserError, match="population of 16,000 nets"):
         Population(device, chooser.net, 16_000, 0)
+
+
+def test_members_score_alone_as_they_do_in_groups(device):
+    trial = Trial(device, [Normalisation(), Dense(size=2)], window=1, members=301)
+    alone = [trial.course.score(trial.population.genes, range(member, member + 1), 5)[0] for member in range(301)]
+    np.testing.assert_array_equal(alone, trial.results)
+    assert len(np.unique(trial.results[:, 0])) > 100
