@@ -33,11 +33,11 @@ class QLearner:
         self.device, self.capacity = device, capacity
         self.shape = shape = QNet(design, device.tuning, device.cores)
         self.stored = self.updates = 0
-        sizes = design.agents * shape.brain, design.agents * shape.work, capacity * shape.transition
+        sizes = design.agents * shape.brain, design.agents * shape.work, (capacity + 1) * shape.transition
         device.require("The agent with its replay buffer", *sizes)
         self._brains, self._work, self._buffer = map(device.zeros, sizes)
         self._answers = np.empty((design.agents, 3 * design.actions + 2), np.float32)
-        self._state, self._answered = device.zeros(design.inputs), device.zeros(self._answers.size)
+        self._answered = device.zeros(self._answers.size)
         self._pending: list[cl.Event] = []
 
         program, key = device.build(shape.files, shape.constants), np.uint32(seed % 2**32)
@@ -47,7 +47,7 @@ class QLearner:
             program, "reason", self._buffer, *places, key, np.float32(pace.reach), later=(np.float32, count, count)
         )
         self._adapt = device.bind(program, "adapt", *places, key, *rates, later=[count])
-        self._assess = device.bind(program, "assess", self._state, *places, self._answered)
+        self._assess = device.bind(program, "assess", self._buffer, *places, self._answered, later=[np.uint64])
 
         rng, brains = np.random.default_rng(seed), np.zeros((design.agents, shape.brain), np.float32)
         for net, planes in zip((shape.net, shape.member), self._planes(brains), strict=True):
@@ -60,15 +60,17 @@ class QLearner:
 
     def assess(self, state: NDArray[np.float32]) -> NDArray[np.float32]:
         """[agents][3 * actions + 2]: values, disagreements, promises, the running loss and the usual disagreement."""
-        self._send(self._state, state, 0)
-        self._assess(len(self._answers))
-        cl.enqueue_copy(self.device.queue, self._answers, self._answered)
-        self._pending.clear()
-        return self._answers
+        spare = self.capacity * self.shape.transition
+        self._send(state, spare)
+        return self._assess_at(spare)
+
+    def assess_newest(self) -> NDArray[np.float32]:
+        """The same for the state that the newest transition led to, which is on the device already."""
+        return self._assess_at((self.stored - 1) % self.capacity * self.shape.transition + self.shape.design.inputs)
 
     def store(self, transition: NDArray[np.float32]) -> None:
         """Adds a transition, laid out as in goals.cl, in place of the oldest once the buffer is full."""
-        self._send(self._buffer, transition, self.stored % self.capacity * self.shape.transition)
+        self._send(transition, self.stored % self.capacity * self.shape.transition)
         self.stored += 1
 
     def update(self, discount: float) -> None:
@@ -120,11 +122,18 @@ class QLearner:
         self.device.write(self._buffer, buffer)
         self.stored, self.updates = stored, updates
 
-    def _send(self, buffer: cl.Buffer, values: NDArray[np.float32], at: int) -> None:
+    def _assess_at(self, place: int) -> NDArray[np.float32]:
+        self._assess(len(self._answers), place)
+        cl.enqueue_copy(self.device.queue, self._answers, self._answered)
+        self._pending.clear()
+        return self._answers
+
+    def _send(self, values: NDArray[np.float32], at: int) -> None:
         # Dropping the event of an unfinished write would wait for it.
         if len(self._pending) > 64:
             self._pending.clear()
-        self._pending.append(cl.enqueue_copy(self.device.queue, buffer, values, dst_offset=4 * at, is_blocking=False))
+        write = cl.enqueue_copy(self.device.queue, self._buffer, values, dst_offset=4 * at, is_blocking=False)
+        self._pending.append(write)
 
     def _planes(self, brains: NDArray[np.float32]) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
         shape, agents = self.shape, len(brains)

@@ -14,15 +14,16 @@ class Actions(NamedTuple):
     wanted: Callable[[int, int], int]
     """The units to hold, from the action and the units held."""
 
-    def tolls(self, held: int, cost: float, may_trade: bool) -> list[float]:
-        """Each action's price, at this cost for each unit traded."""
+    def tolls(self, cost: float, may_trade: bool, *positions: int) -> list[float]:
+        """Each action's price from each of these positions in turn, at this cost for each unit traded."""
         price = cost if may_trade else FORBIDDEN
-        return [price * units for units in _traded(self, held)]
+        return [price * units for units in _traded(self, positions)]
 
 
 @cache
-def _traded(actions: Actions, held: int) -> list[int]:
-    return [min(abs(actions.wanted(action, held) - held), 2) for action in range(len(actions.names))]
+def _traded(actions: Actions, positions: tuple[int, ...]) -> list[float]:
+    every = range(len(actions.names))
+    return [float(min(abs(actions.wanted(action, held) - held), 2)) for held in positions for action in every]
 
 
 ACTIONS = {

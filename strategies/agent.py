@@ -58,14 +58,18 @@ class Agent:
         self.loss = 0.0
         """The running mean of the Q loss, as of the last `assess`."""
 
-    def assess(self, state: Vector, then: Transition | None = None) -> Opinion:
-        """A transition is observed afterwards, as by `observe`, but with the device left idle for less time."""
-        s, count, step = self.settings, self.actions, self.learner.stored
-        if then:
-            self._store(then)
-        answers = self.learner.assess(state).tolist()
-        if then:
-            self._train()
+    def assess(self, state: Vector) -> Opinion:
+        return self._opinion(self.learner.assess(state).tolist(), self.learner.stored)
+
+    def assess_and_observe(self, transition: Transition) -> Opinion:
+        """As `assess` of the state that it leads to and then `observe`, but the device is idle for less time."""
+        self._store(transition)
+        answers = self.learner.assess_newest()
+        self._train()
+        return self._opinion(answers.tolist(), self.learner.stored - 1)
+
+    def _opinion(self, answers: list[list[float]], step: int) -> Opinion:
+        s, count = self.settings, self.actions
         for answer in answers:
             doubts, promises, usual = answer[count : 2 * count], answer[2 * count : -2], answer[-1]
             if s.propagate:

@@ -86,7 +86,8 @@ class Evd(Learner):
     def decide_and_learn(self, bars: Bars, situation: Situation) -> Signal:
         """The transition that has just ended does not depend on this choice, so its update need not wait for it."""
         now, experience = self._look(bars, situation)
-        opinion = self.agent.assess(experience[STATE:], then=self._transition(now, experience))
+        transition = self._transition(now, experience)
+        opinion = self.agent.assess_and_observe(transition) if transition else self.agent.assess(experience[STATE:])
         signal = self._judge(now, experience, opinion)
         self._remember(experience)
         return signal
@@ -110,8 +111,8 @@ class Evd(Learner):
         held, may_trade = int(now.held), bool(now.may_trade)
         toll = now.cost if s.reward == "every_action" else 0.0  # the other rewards have the costs in them
         explore = self.mode == "training" or s.explore
-        action = agent.choose(opinion, actions.tolls(held, toll, may_trade), explore)
-        paper = actions.wanted(agent.choose(opinion, actions.tolls(record.paper, toll, may_trade)), record.paper)
+        action = agent.choose(opinion, actions.tolls(toll, may_trade, held), explore)
+        paper = actions.wanted(agent.choose(opinion, actions.tolls(toll, may_trade, record.paper)), record.paper)
         doubt = opinion.disagreement[action]
         units, reason = actions.wanted(action, held), f"{actions.names[action]} has the best value after costs"
         if not may_trade:
@@ -136,7 +137,7 @@ class Evd(Learner):
             return None
         # With one reward only the row of the action taken is read, and the position then is the one really held.
         positions = (-1, 0, 1) if every else (int(now.held),) * self.agent.actions
-        tolls = [t for held in positions for t in self._actions.tolls(held, now.cost * every, bool(now.may_trade))]
+        tolls = self._actions.tolls(now.cost * every, bool(now.may_trade), *positions)
         action, reward = int(previous.item(CHOICE)), now.gains if every else now.reward
         return Transition(previous[STATE:], action, reward, experience[STATE:], tolls=tolls)
 

@@ -1,7 +1,7 @@
 // Q-learning with an ensemble, for several independent agents that share one replay buffer.
 // An update is two launches: `reason` samples a batch and finds the errors, `adapt` changes the weights.
 //
-//   buffer   [capacity][TRANSITION], see goals.cl
+//   buffer   [capacity + 1][TRANSITION], see goals.cl; the spare row takes a state that is only to be assessed
 //   brains   [AGENTS][BRAIN]: the Q-network's four planes of GENES, the members from MEMBERS_AT, and from GAUGES_AT
 //            the running loss, the usual disagreement and each member's count of updates
 //   work     [AGENTS][WORK]: each tile's desk, the layers' notes, the lesson, each member's room
@@ -119,8 +119,9 @@ KERNEL adapt(global float *brains, global float *work, uint seed, float rate, fl
 }
 
 // answers [AGENTS][3 * ACTIONS + 2]: each action's value, disagreement and promise; then the two running gauges.
-KERNEL assess(global const float *state, global const float *brains, global float *work, global float *answers) {
-    global const float *weights = brains + get_group_id(0) * (size_t)BRAIN;
+KERNEL assess(global const float *buffer, global const float *brains, global float *work, global float *answers,
+              ulong state_at) {
+    global const float *state = buffer + state_at, *weights = brains + get_group_id(0) * (size_t)BRAIN;
     global float *desk = work + get_group_id(0) * (size_t)WORK;
     global vec *tape = (global vec *)desk;
     answers += get_group_id(0) * (3 * ACTIONS + 2);
