@@ -46,7 +46,7 @@ def _history(path: Path, symbol: str, config: Config) -> dict[str, Any]:
     history = read_file(path, symbol, config)
     try:
         terms = terms_for(symbol, config, path)
-        notes = tradable(in_points(history, terms), terms, str(path)).notes
+        notes = tradable(in_points(history, terms), terms, path).notes
     except UserError as error:
         notes = (*history.notes, f"It cannot be traded yet. {error}")
     bars = history.bars

@@ -144,3 +144,16 @@ def test_any_damage_gives_sound_bars_or_a_message(tmp_path_factory, content, edi
     assert not (bars["time"] % 3600).any()
     assert ((bars["low"] > 0) & (bars["low"] <= bars["close"]) & (bars["close"] <= bars["high"])).all()
     assert ((bars["spread"] >= 0) & (bars["volume"] >= 0)).all()
+
+
+@pytest.mark.parametrize("decimals", [2, 3])
+def test_prices_that_a_spreadsheet_rounded_are_refused_unless_they_could_be_typed(tmp_path, decimals):
+    frame = table(plant(noise, 1, 2000).bars)
+    rounded = frame.round(dict.fromkeys(["open", "high", "low", "close"], decimals))
+    assert "rounded to 0.001 or coarser" in refusal(tmp_path, text(rounded))
+    assert "rounded" in read(tmp_path, text(rounded[:300])).notes[0]
+    assert not read(tmp_path, text(frame.round(dict.fromkeys(["open", "high", "low", "close"], 4)))).notes
+
+
+def test_times_that_a_spreadsheet_dropped_are_named_as_the_cause(tmp_path):
+    assert "dropped them" in refusal(tmp_path, text(date_format="%Y-%m-%d"))

@@ -1,5 +1,6 @@
 """History files. `tables` finds the cells, `numbers` and `stamps` parse them, `zones` and `cleaning` make bars."""
 
+import math
 import re
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from bot.config import Config
 from bot.market.bars import iso
 from bot.market.catalogue import known_symbol, plausible, terms_for, with_typical_friction
 from bot.market.history.reading import History, read_history
+from bot.market.history.sheet import PRICES
 from bot.market.history.tables import read_sheet
 from bot.market.market import Market
 from bot.market.saved_terms import read_terms
@@ -20,13 +22,19 @@ from strategies.base import Bars, Floats
 MAX_SPREAD = 0.1
 """As a share of the price."""
 FEW_PIPS = 5
+HAND_MADE_BARS, HAND_MADE_TURNS = 1000, 30
+"""With fewer bars or changes of direction, round prices may be typed by hand. They cannot win a verdict either."""
 
 
 def load_market(spec: str, config: Config) -> Market:
     """Reads `[SYMBOL=]FILE`."""
+    return tradable(*load_history(spec, config))
+
+
+def load_history(spec: str, config: Config) -> tuple[History, Terms, Path]:
     symbol, path = locate(spec, config)
     history, terms = read_file(path, symbol, config), terms_for(symbol, config, path)
-    return tradable(in_points(history, terms), terms, str(path))
+    return in_points(history, terms), terms, path
 
 
 def read_file(path: Path, symbol: str, config: Config) -> History:
@@ -60,10 +68,13 @@ def in_points(history: History, terms: Terms) -> History:
     if scale == 1:
         return history
     bars["spread"] = (bars["spread"] * scale).round(3)
-    return history._replace(notes=(*history.notes, f"Spreads are multiplied by {scale:g}: a point is {terms.point:g}."))
+    note = f"Spreads are multiplied by {scale:g}: a point is {terms.point:g}."
+    if scale == 10 and _digits(bars["close"]) == terms.digits - 1:
+        note += " The prices have a digit less; if a spreadsheet has rounded them, use the original file."
+    return history._replace(notes=(*history.notes, note))
 
 
-def tradable(history: History, terms: Terms, source: str) -> Market:
+def tradable(history: History, terms: Terms, source: str | Path) -> Market:
     """Charges a spread where the file has none."""
     bars, notes = history.bars, list(history.notes)
     spreads = bars["spread"]
@@ -77,9 +88,24 @@ def tradable(history: History, terms: Terms, source: str) -> Market:
         spreads[unknown] = usual
         which = "No spread in the file" if unknown.all() else f"No spread on {unknown.sum():,} bars"
         notes.append(f"{which}: {usual:g} points are charged. costs.min_spread_points sets this.")
+    if step := _rounded_to(bars, terms):
+        rounded = f"Prices are rounded to {step:g} or coarser, but {terms.symbol} has {terms.digits} decimals."
+        moves = np.diff(bars["close"])
+        if len(bars) >= HAND_MADE_BARS and np.diff(moves[moves != 0] > 0).sum() >= HAND_MADE_TURNS:
+            raise UserError(f"{source}: {rounded} Their bouncing would pass for an edge: use the original file.")
+        notes.append(rounded)
     if "volume" in history.missing:
         notes.append("No volume in the file: a model trained on it cannot use volume.")
-    return Market(terms.symbol, bars, terms, source, notes=tuple(notes))
+    return Market(terms.symbol, bars, terms, str(source), notes=tuple(notes))
+
+
+def _rounded_to(bars: Bars, terms: Terms) -> float:
+    """A step of the prices that is two digits too coarse and over twice the spread; 0 if they have none."""
+    spread = max(float(np.median(bars["spread"])), terms.min_spread_points, terms.tick_points)
+    step = terms.point * 10 ** max(2, math.floor(math.log10(2 * spread)) + 1)
+    sample = bars[:: 1 + len(bars) // 10_000]
+    steps = np.concatenate([sample[role] for role in PRICES]) / step
+    return step if np.isclose(steps, steps.round(), 0, 1e-4).mean() > 0.5 else 0.0
 
 
 def _points_per_unit(bars: Bars, terms: Terms) -> float:

@@ -37,9 +37,10 @@ def in_order(bars: Bars, origin: Origin) -> Bars:
     again = np.r_[False, np.diff(bars["time"]) == 0]
     if again.any():
         same = np.logical_and.reduce([bars[role][1:] == bars[role][:-1] for role in PRICES])
+        hint = "" if (bars["time"] % 86400).any() else " No bar has a time of day: has a spreadsheet dropped them?"
         origin.refuse(
             again & ~np.r_[True, same],
-            lambda row: f"conflicting duplicate: {origin.place(row - 1)} has the same time and other prices.",
+            lambda row: f"conflicting duplicate: {origin.place(row - 1)} has the same time and other prices.{hint}",
         )
         origin.notes.append(f"Repeated bars are left out: {again.sum():,}, from {origin.place(int(again.argmax()))}.")
         bars = keep(bars, origin, ~again)
