@@ -15,7 +15,8 @@ def command(
     Works whether or not the bot is running. The exit status is 1 if something could not be closed yet.
     """
     config = options.configure(config_file, overrides)
-    folder = StateFolder(config.live.state_dir)
+    folder = StateFolder(config.live.state_dir).real()
+    unknown = not folder.journal.exists()
     folder.path.mkdir(parents=True, exist_ok=True)  # positions can outlive their journal
     folder.paused.touch()
     folder.flatten.touch()
@@ -24,12 +25,15 @@ def command(
         from bot.trading.live import close_out  # slow to import
 
         close_out(config, WAIT_SECONDS)
+    if unknown:
+        looked = f"only positions with live.magic = {config.live.magic} were looked for"
+        options.say(f"No bot had used {folder.path.resolve()}, so {looked}. Is this the bot's folder and config?")
     flat = not folder.flatten.exists()
     status = {"positions": []} if flat else read_status(folder)
     if as_json:
         options.print_json({"flat": flat, "paused": True, "positions": status["positions"]})
     elif flat:
-        print("The bot holds nothing, and is paused until `resume`.")
+        print(f"Nothing is open under magic number {config.live.magic}, and the bot is paused until `resume`.")
     else:
         then = "The bot keeps trying" if status["running"] else "Run `flatten` again, or start the bot"
         print(f"NOT closed yet: {open_positions(status) or 'the broker does not answer'}. {then}; see {folder.log}.")

@@ -28,7 +28,7 @@ def command(
         )
     symbol = named[0]
     if (earlier := predecessor(reigns[symbol])) is None:
-        raise UserError(f"{symbol} has no earlier model to go back to.")
+        raise UserError(f"{symbol} has no earlier model of the same strategy to go back to.")
     order = folder.rollback(symbol)
     order.touch()
     folder.await_bot(order)

@@ -38,7 +38,7 @@ class Announcer:
                 case Fill():
                     self._fill(record)
                 case Event(time, kind, text, symbol):
-                    line = f"{symbol} {iso(time)}: {text}".lstrip()
+                    line = f"{symbol} {iso(time)}: {text}".lstrip() if time else f"{symbol}: {text}".lstrip(": ")
                     if kind in HALTS:
                         self.say(line, "ERROR", urgent=True)
                     elif kind == "warning":

@@ -18,7 +18,7 @@ from bot.market.bars import TIMEFRAMES, iso
 from bot.trading.announcer import CONNECTION
 from bot.trading.desk import LONGEST_REST, WAITING
 from bot.trading.execution import WHEN_CERTAIN
-from bot.trading.folder import StateFolder, account_claimed
+from bot.trading.folder import DRY_RUN, StateFolder, account_claimed
 from bot.trading.logs import log, logging_to
 from bot.trading.notifier import Notifier
 from bot.trading.status import open_positions
@@ -71,6 +71,8 @@ def live(config: Config, *, seed: int = 0, dry_run: bool = False, once: bool = F
         raise UserError(f"A signal is stale after {fresh:g} s, so live.poll_seconds must be less than that.")
     with Stop() as stop, _trader(config, dry_run) as (trader, resources):
         trader.load_strategies(seed)
+        if dry_run:
+            log("This is a dry run: no order is sent")
         connected = _connect(trader, resources, stop, patient=not once)
         try:
             if connected:
@@ -105,11 +107,11 @@ def close_out(config: Config, seconds: float) -> None:
 @contextmanager
 def _trader(config: Config, dry_run: bool) -> Iterator[tuple[Trader, ExitStack]]:
     """A dry run has a state of its own, so that it can neither use up a bar nor teach the real model."""
-    folder = StateFolder(config.live.state_dir / "dry-run" if dry_run else config.live.state_dir)
+    folder = StateFolder(config.live.state_dir / DRY_RUN) if dry_run else StateFolder(config.live.state_dir).real()
     with folder.claimed(), logging_to(folder.log), ExitStack() as resources:
         journal = resources.enter_context(StoredJournal(folder, writing=True))
-        broker = resources.enter_context((DryBroker if dry_run else Mt5Broker)(config))
-        notifier = Notifier(config.notify)
+        broker = resources.enter_context(DryBroker(config, reading=True) if dry_run else Mt5Broker(config))
+        notifier = Notifier(config.notify, dry_run)
         resources.callback(notifier.close)
         yield Trader(config, broker, folder, journal, notifier), resources
 
@@ -124,6 +126,8 @@ def _connect(trader: Trader, resources: ExitStack, stop: Stop, patient: bool) ->
             if not patient and time.monotonic() > began + settings.settle_seconds:
                 raise UserError(f"The terminal does not answer: {trouble}.") from None
             trader.announcer.trouble({CONNECTION: trouble})
+            trader.note_status()
+            trader.journal.commit()
             time.sleep(min(settings.poll_seconds, 1))
             continue
         if not isinstance(trader.broker, DryBroker):

@@ -66,10 +66,12 @@ class Channel:
 
 
 class Notifier:
-    def __init__(self, settings: Notify) -> None:
-        self._settings = settings
+    def __init__(self, settings: Notify, dry_run: bool = False) -> None:
+        """A dry run has no heartbeat, which would hide the death of the real bot."""
+        self._settings = settings.model_copy(update={"heartbeat_url": None}) if dry_run else settings
+        title = "MT5 learning bot" + " (dry run)" * dry_run
         self._channels = [
-            Channel(_delivery(url.get_secret_value(), place), settings.gap_seconds)
+            Channel(_delivery(url.get_secret_value(), place, title), settings.gap_seconds)
             for place, url in enumerate(settings.urls, 1)
         ]
         self._beating: Thread | None = None
@@ -105,10 +107,10 @@ class Notifier:
             self._beat_failed = True
 
 
-def _delivery(url: str, place: int) -> Callable[[str], bool]:
+def _delivery(url: str, place: int, title: str) -> Callable[[str], bool]:
     import apprise  # slow, and only those who use it should pay for that
 
     target = apprise.Apprise()
     if not target.add(url):
         raise UserError(f"Address {place} of notify.urls is not one that Apprise knows.")
-    return lambda body: bool(target.notify(body, "MT5 learning bot", body_format=apprise.NotifyFormat.TEXT))
+    return lambda body: bool(target.notify(body, title, body_format=apprise.NotifyFormat.TEXT))

@@ -21,7 +21,7 @@ def snapshot(cycle: "Cycle", troubles: Mapping[str, str]) -> dict[str, Any]:
     """Only the time and the troubles, until the account has been read."""
     statement, guard = cycle.statement, cycle.guard
     pulse = {"polled_at": time.time(), "poll_seconds": cycle.config.live.poll_seconds, "troubles": dict(troubles)}
-    if not guard.marks.day_end or not hasattr(statement, "account") or statement.blind:
+    if not guard.marks.day_end or not statement.now or not hasattr(statement, "account") or statement.blind:
         return pulse
     account = statement.account
     rooms = {"daily": account.equity - guard.day_floor, "drawdown": account.equity - guard.drawdown_floor}
@@ -70,6 +70,7 @@ def read_status(folder: StateFolder) -> dict[str, Any]:
     running = folder.running()
     alive = running and (silent is None or silent < status["poll_seconds"] + SILENT_SECONDS)
     state = {"alive": alive, "running": running, "seconds_since_poll": silent, "paused": folder.paused.exists()}
+    state["dry_run"] = folder.dry
     halt = "" if folder.resume.exists() else halt
     return {**state, "positions": [], "symbols": {}, "troubles": {}, **status, "halt": halt or None}
 
@@ -77,7 +78,8 @@ def read_status(folder: StateFolder) -> dict[str, Any]:
 def describe(status: Mapping[str, Any]) -> Iterator[str]:
     state = "alive" if status["alive"] else "running, but NOT POLLING" if status["running"] else "NOT RUNNING"
     silent = status["seconds_since_poll"]
-    yield f"The bot is {state}" + ("." if silent is None else f"; its last poll was {silent:,.0f} s ago.")
+    who = "dry run" if status["dry_run"] else "bot"
+    yield f"The {who} is {state}" + ("." if silent is None else f"; its last poll was {silent:,.0f} s ago.")
     if halt := status["halt"]:
         yield f"HALTED by the {halt} limit, until {'the next reset or ' * (halt == 'daily')}`resume`."
     if status["paused"]:

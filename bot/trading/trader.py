@@ -93,6 +93,9 @@ class Trader:
         self._open_models(account.real)
         kind = f"{'REAL' if account.real else 'demo'}, {'hedging' if account.hedging else 'netting'}"
         log(f"Account {account.login} on {account.server} ({kind}), equity {account.equity:,.2f} {account.currency}")
+        if (size := self.config.risk.account_size) and not size / 2 < account.equity < 2 * size:
+            text = f"The loss limits are shares of risk.account_size = {size:,.0f}, but equity is {account.equity:,.2f}"
+            self.announcer.say(text, "WARNING")
         if halt := self.journal.memory.marks.halt:
             log(f"Still {CLOSE_OUTS[halt]}", "WARNING")
         return account
@@ -129,7 +132,9 @@ class Trader:
         self._status_due = self._clock() + STATUS_SECONDS
 
     def deciding(self) -> set[str]:
-        return (self._fixed | {symbol for symbol, keeper in self.keepers.items() if keeper.learner}) - self.resting
+        """A model that the owner has rolled back decides no further bar."""
+        fit = {symbol for symbol, k in self.keepers.items() if k.learner and not self.folder.rollback(symbol).exists()}
+        return (self._fixed | fit) - self.resting
 
     def at_rest(self) -> bool:
         """Whether no order is waiting for the broker."""

@@ -9,6 +9,9 @@ import sys
 import pytest
 
 from bot.brokers.port import Order
+from bot.trading.folder import StateFolder
+from bot.trading.run import read_run
+from bot.trading.status import read_status
 from tests.brokers.markets import walk
 from tests.cli.running import run
 from tests.trading.learners import trained
@@ -80,6 +83,52 @@ def test_a_dry_run_sends_nothing_and_once_trades_a_bar_once(terminal, state):
     for _ in range(2):
         assert run("live", "--once", "--strategy", "hold", *state).status == 0
     assert len(terminal.requests) == 1
+
+
+def test_nothing_done_to_a_dry_runs_state_touches_the_real_position(terminal, tmp_path, state):
+    for dry in (), ("--dry-run",):
+        run("live", "--once", "--strategy", "hold", *state, *dry)
+    its_state = "--set", f"live.state_dir='{tmp_path / 'state' / 'dry-run'}'"
+    assert run("status", *its_state).out.startswith("The dry run is NOT RUNNING")
+    for command in ["flatten"], ["live", "--once", "--strategy", "flat"]:
+        assert "dry run's state" in run(*command, *its_state).refusal
+    assert lots(terminal) == [0.01]
+
+
+def test_a_dry_run_may_watch_a_real_account(terminal, state):
+    terminal.trade_mode = 2
+    assert run("live", "--once", "--dry-run", "--strategy", "hold", *state, "--json").json["real"]
+    assert not terminal.requests
+
+
+def test_flatten_says_when_no_bot_has_used_the_folder(terminal, state):
+    terminal.broker.send(Order("EURUSD", 0.1, 5))
+    assert "live.magic = 3038" in run("flatten", *state).err
+    assert lots(terminal) == [0.1]
+
+
+def test_a_model_rolled_back_while_the_bot_is_down_decides_no_further_bar(terminal, tmp_path, state):
+    for bars in 500, 600:
+        trained("genetic", walk(600), bars, path := tmp_path / f"{bars}.safetensors")
+        run("live", "--once", "--model", path, *state)
+        terminal.advance()
+    assert run("rollback", *state).status == 0
+    run("live", "--once", "--model", path, *state)
+    assert [decision.model for decision in read_run(tmp_path / "state").decided] == [1, 2, 3]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a termination signal")
+def test_status_tells_that_the_bot_is_waiting_for_the_terminal(terminal, tmp_path, state):
+    terminal.connected, seen = False, []
+
+    def look(call):
+        seen.append(read_status(StateFolder(tmp_path / "state"))["troubles"])
+        if len(seen) == 20:
+            os.kill(os.getpid(), signal.SIGTERM)
+
+    terminal.after = look
+    run("live", "--strategy", "hold", *state, "--set", "live.poll_seconds=0.01")
+    assert "Connection" in seen[19]
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on the size of files")

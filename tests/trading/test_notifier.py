@@ -85,6 +85,13 @@ def test_the_heartbeat_comes_at_its_own_pace(server):
     assert server.heard.empty()
 
 
+def test_a_dry_run_does_not_stand_in_for_the_real_bots_heartbeat(server):
+    notifier = Notifier(Notify(heartbeat_url=f"http://{server.address}/alive"), dry_run=True)
+    notifier.beat()
+    notifier.close()
+    assert server.heard.empty()
+
+
 def test_a_bad_address_is_refused_without_showing_it():
     with pytest.raises(UserError, match=r"Address 1 of notify\.urls") as refusal:
         Notifier(Notify(urls=["nosuch://secret"]))
