@@ -15,7 +15,7 @@ from bot.config import Config
 from bot.market.dates import seconds
 from bot.market.demo import demo_market
 from bot.market.frames import to_frame, to_market
-from bot.market.history import load_market, locate
+from bot.market.history import load_history, tradable
 from bot.market.market import Market
 from bot.plugins import choose
 from bot.research import trials, validation
@@ -81,21 +81,22 @@ def settings(file: File | None = None, **tables: Any) -> Config:
 
 def load_bars(file: File, symbol: str | None = None, *, config: Config | None = None) -> pd.DataFrame:
     """A history file's bars, indexed by their opening time on the server's clock."""
-    config = config or settings()
-    spec = f"{symbol}={fspath(file)}" if symbol else fspath(file)
-    return to_frame(_remarked(load_market(spec, config)), locate(spec, config)[1])
+    config = _given(config)
+    history, terms, path = load_history(f"{symbol}={fspath(file)}" if symbol else fspath(file), config)
+    stated = history.bars["spread"].copy()  # what is missing is filled in under the settings of each later call
+    return to_frame(_remarked(tradable(history, terms, path)), path, config).assign(spread=stated)
 
 
 def demo_bars(seed: int = 0, *, config: Config | None = None) -> pd.DataFrame:
     """The synthetic market, which has a planted edge."""
-    return to_frame(demo_market(config or settings(), seed))
+    return to_frame(demo_market(_given(config), seed))
 
 
 def train(
     bars: pd.DataFrame, out: File, strategy: str | None = None, *, seed: int = 0, config: Config | None = None
 ) -> Model:
     """Trains a learner on all these bars and saves it. An interrupted call resumes."""
-    config = choose(config or settings(), strategy)
+    config = choose(_given(config), strategy)
     market = _remarked(to_market(bars, config))
     learner = training.train(training.Job(config, market, seed, Path(out)))
     curves = {name: pd.Series(values, dtype=float) for name, values in learner.card.curves.items()}
@@ -114,7 +115,7 @@ def replay(
     config: Config | None = None,
 ) -> Replay:
     """Trades from `start` up to but without `end`. Without a model, a learner first trains on the earlier bars."""
-    config = choose(config or settings(), _name(strategy), None if model is None else Path(model))
+    config = choose(_given(config), _name(strategy), None if model is None else Path(model))
     markets = [_remarked(to_market(frame, config)) for frame in (bars if isinstance(bars, list) else [bars])]
     run, cards, notes = backtest(config, markets, _seconds(start), _seconds(end), seed)
     for market in markets:
@@ -136,7 +137,7 @@ def validate(
     config: Config | None = None,
 ) -> Validation:
     """Walks forward through these bars, and tests the result against luck."""
-    config = choose(config or settings(), _name(strategy))
+    config = choose(_given(config), _name(strategy))
     market = _remarked(to_market(bars, config))
     found = validation.validate(config, market, seed, scheduler=scheduler)
     if out is not None:
@@ -158,7 +159,15 @@ def _remarked(market: Market) -> Market:
     return market
 
 
+def _given(config: Config | None) -> Config:
+    if not isinstance(config, Config | None):
+        raise UserError(f"config= takes what settings() gives, not a {type(config).__name__}.")
+    return config or settings()
+
+
 def _name(strategy: File | None) -> str | None:
+    if not isinstance(strategy, str | PathLike | None):
+        raise UserError("A strategy is a name or a file. To try a function, put it in a file with %%writefile.")
     return None if strategy is None else fspath(strategy)
 
 

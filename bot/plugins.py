@@ -14,7 +14,7 @@ import numpy as np
 
 from bot.config import Config
 from bot.market.bars import iso
-from bot.text import printable, user_path
+from bot.text import printable, read_text, user_path
 from kernels.errors import UserError
 from strategies.base import LOOKBACK, Bars, Signal, Situation, Strategy
 from strategies.baselines import BASELINES
@@ -22,6 +22,7 @@ from strategies.baselines import BASELINES
 BUILT_IN = ("evd", "genetic", *BASELINES)
 MAX_UNITS = 1000
 MAX_REASON = 200
+MAX_BYTES = 10**8
 
 
 class Guarded(Strategy):
@@ -77,9 +78,15 @@ def load_strategy(name: str, seed: int = 0) -> Strategy:
     return Guarded(decide, file, warmup)
 
 
+def uses_seed(name: str) -> bool:
+    """Whether the file reads the SEED that it is given, rather than none or one of its own."""
+    source = read_text(locate(name)[0], MAX_BYTES)
+    return "SEED" in source and not re.search(r"(?m)^SEED\s*[:=]", source)
+
+
 def _run(file: Path, seed: int) -> dict[str, Any]:
     """Each call makes a new module, so symbols and folds share none of its variables."""
-    source = file.read_bytes()
+    source = read_text(file, MAX_BYTES)
     module = ModuleType(f"strategy_{file.stem}")
     vars(module).update(__file__=str(file), SEED=seed)
     # As for a script: dataclasses look their module up, and the file may import its neighbours.

@@ -169,6 +169,8 @@ class Evd(Learner):
 
     def explain(self) -> None:
         self.card.note = self.inputs.finding() + self.record.evidence.verdict(self.settings)
+        if not self.record.evidence.suffices(self.settings):
+            self.card.note += " Its paper record goes on, and it trades once that suffices."
 
     def save(self, path: Path) -> None:
         counts, tensors = self.agent.snapshot()

@@ -28,7 +28,8 @@ class Evidence(NamedTuple):
         return not settings.holdout or self.t >= settings.min_t
 
     def objection(self, settings: LearnerSettings) -> str:
-        return f"no proven edge after costs on unseen bars (t = {self.t:.1f}, needs {settings.min_t:g})"
+        shown = 10 * self.t // 1 / 10  # rounded down, so that a near miss does not read as the mark itself
+        return f"no proven edge after costs on unseen bars (t = {shown:.1f}, needs {settings.min_t:g})"
 
     def verdict(self, settings: LearnerSettings) -> str:
         if not settings.holdout:

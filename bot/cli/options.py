@@ -16,6 +16,7 @@ from bot.config import Config, load
 from bot.market.dates import seconds
 from bot.market.market import Market
 from bot.plugins import choose
+from kernels.errors import UserError
 
 ConfigFile = Annotated[
     Path | None, typer.Option("--config", metavar="FILE", help="Settings. Default: config.toml, if there is one.")
@@ -26,7 +27,7 @@ Overrides = Annotated[
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Seed = Annotated[int, typer.Option("--seed", metavar="N", min=0, max=2**32 - 1, help="Seed of all random draws.")]
 Data = Annotated[
-    str | None, typer.Option("--data", metavar="[SYMBOL=]FILE", help="History file. Default: the demo market.")
+    list[str] | None, typer.Option("--data", metavar="[SYMBOL=]FILE", help="History file. Default: the demo market.")
 ]
 DataFiles = Annotated[
     list[str] | None,
@@ -53,13 +54,15 @@ def date(text: str | None) -> int | None:
     return None if text is None else seconds(text)
 
 
-def market(spec: str | None, config: Config, seed: int = 0) -> Market:
-    """The market of one --data, or the demo. Says what the user should know of it."""
+def market(specs: list[str] | None, config: Config, seed: int = 0) -> Market:
+    """The market of the one --data, or the demo. Says what the user should know of it."""
+    if specs and specs[1:]:
+        raise UserError("This command takes one --data: run it once for each symbol.")
     # Imported here, since `status` must answer in less time than pandas takes to load.
     from bot.market.demo import demo_market
     from bot.market.history import load_market
 
-    loaded = demo_market(config, seed) if spec is None else load_market(spec, config)
+    loaded = load_market(specs[0], config) if specs else demo_market(config, seed)
     for note in loaded.notes:
         say(f"{loaded.source}: {note}")
     return loaded

@@ -38,7 +38,7 @@ def command(
     give_way()
     config = options.configure(config_file, overrides, strategy, model)
     start, end = options.date(since), options.date(until)
-    markets = [options.market(spec, config, seed) for spec in data or ()] or [options.market(None, config, seed)]
+    markets = [options.market([spec], config, seed) for spec in data or ()] or [options.market(None, config, seed)]
     if out:
         out.mkdir(parents=True, exist_ok=True)  # fail now rather than after the training
     if synthetic := any(market.synthetic for market in markets):
@@ -66,6 +66,7 @@ def command(
         figures = {label: summary.summarise(other)._asdict() for label, other in others.items()}
         facts = {"strategy": name, "symbols": list(names), "bars": len(run.decided), "first": first, "last": last}
         facts |= {"device": device, "currency": run.currency, "synthetic": synthetic, "halts": len(run.halts)}
+        notes = [f"{market.source}: {note}" for market in markets for note in market.notes] + notes
         rest = {"baselines": figures, "notes": notes, "warnings": warnings, "report": report}
         options.print_json(summary.summarise(run)._asdict() | facts | rest)
         return

@@ -96,5 +96,13 @@ def load(path: Path | None = None, overrides: Sequence[str | dict[str, Any]] = (
     for name, own in config.symbols.items():
         if shared := sorted(own.risk.keys() & ACCOUNT_WIDE):
             raise UserError(f"symbols.{name}.risk.{shared[0]} guards the whole account: set it under [risk].")
+        _check_spelling(name, config.market.symbols)
         config.for_symbol(name)
     return config
+
+
+def _check_spelling(name: str, traded: Sequence[str]) -> None:
+    """A table may be for a symbol that is only replayed. One that jumbles a traded symbol would be lost on it."""
+    for symbol in traded:
+        if not is_spelling(symbol, name) and sorted(name.upper()) == sorted(symbol[: len(name)].upper()):
+            raise UserError(f"[symbols.{name}] applies to no symbol. Did you mean {symbol}?")

@@ -28,7 +28,11 @@ def checked(model: type[Model], values: dict[str, Any], under: Place = ()) -> Mo
         if problem["type"] == "extra_forbidden":
             raise UserError(_unknown(model, problem["loc"], problem["input"], under)) from None
         cause = SHAPES.get(problem["type"]) or problem["msg"].removeprefix("Value error, ").removeprefix("Input ")
-        if key == "symbols":
+        if problem["type"] == "union_tag_invalid":
+            cause = f"its kind should be one of {problem['ctx']['expected_tags']}"
+        elif key == "simulator.currency":
+            cause = 'should be a code in capitals, such as "USD"'
+        elif key == "symbols":
             cause += ". The list of symbols is market.symbols"
         given = f", not {problem['input']}" if type(problem["input"]) in (int, float) else ""
         raise UserError(f"Setting {key}: {cause.rstrip('.')}{given}.") from None

@@ -94,7 +94,8 @@ def anchored(values: dict[str, Any], folder: Path) -> dict[str, Any]:
     """A file's paths start from its own folder, so that a scheduled task finds them from anywhere."""
     symbols = values.get("symbols")
     owners = [values, *(symbols.values() if isinstance(symbols, dict) else ())]
-    places = [(table, key) for table in owners for key in ("model", "strategy")] + [(values.get("live"), "state_dir")]
+    places = [(table, key) for table in owners for key in ("model", "strategy")]
+    places += (values.get("live"), "state_dir"), (values.get("genetic"), "start_from")
     for table, key in places:
         value = table.get(key) if isinstance(table, dict) else None
         if isinstance(value, str) and (key != "strategy" or ".py" in value.lower()):

@@ -1,6 +1,7 @@
 """What doing nothing, and buying and holding, made on the same bars as a run."""
 
 from collections.abc import Sequence
+from math import inf
 
 from bot.config import Config, SymbolSettings
 from bot.config.trading import Risk
@@ -27,8 +28,9 @@ def baselines(config: Config, markets: Sequence[Market], run: Run) -> dict[str, 
 
 
 def _lots(config: Config, market: Market, run: Run) -> float:
-    """The configured size or, where that varies, the run's usual one."""
+    """The run's usual size, which the limits may have cut below the configured one."""
     risk = config.for_symbol(market.symbol).risk
     sizes = run.trades["lots"][run.trades["symbol"] == market.symbol]
-    usual = money.round_lots(market.terms, sizes.median()) if risk.percent and len(sizes) else 0.0
-    return risk.lots or usual or market.terms.volume_min
+    unit = inf if risk.percent else risk.lots or market.terms.volume_min
+    usual = money.round_lots(market.terms, min(sizes.median(), unit)) if len(sizes) else risk.lots
+    return usual or market.terms.volume_min

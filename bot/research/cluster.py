@@ -88,7 +88,8 @@ def connect(address: str) -> Iterator[Cluster]:
         raise UserError('--scheduler needs Dask: install this project with its extra, as in ".[cluster]".') from None
     if not re.fullmatch(r"((tcp|tls)://)?[^\s/]+:\d{1,5}", address):
         raise UserError(f"--scheduler takes the address that `dask scheduler` prints, tcp://HOST:PORT, not {address}.")
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # its tracebacks would bury the line that we print
+    for name in "distributed", "distributed.client":  # their tracebacks would bury the line that we print
+        logging.getLogger(name).setLevel(logging.CRITICAL)
 
     class Guest(Client):
         def __del__(self) -> None:

@@ -48,7 +48,7 @@ def _finish(
                 outcomes[leg] = Outcome.model_validate_json(path.read_bytes())
 
     def tell(bars_under_way: float = 0) -> None:
-        progress(round(sum(leg.fold.end for leg in outcomes) + bars_under_way), sum(leg.fold.end for leg in legs))
+        progress(round(sum(leg.bars for leg in outcomes) + bars_under_way), sum(leg.bars for leg in legs))
 
     def here(leg: Leg) -> tuple[Leg, Outcome]:
         model = paths[leg].with_suffix(".safetensors")

@@ -10,7 +10,7 @@ from pydantic_core import to_json
 
 from bot.config import Config
 from bot.market.market import Market
-from bot.plugins import BUILT_IN, locate
+from bot.plugins import BUILT_IN, locate, uses_seed
 from bot.training import LEARNERS
 from kernels.errors import UserError
 from kernels.files import replacing
@@ -40,7 +40,7 @@ def folder(config: Config) -> Path:
 
 
 def is_seeded(strategy: str) -> bool:
-    return strategy in (*LEARNERS, "random") or b"SEED" in _source(strategy)
+    return strategy in (*LEARNERS, "random") or (strategy not in BUILT_IN and uses_seed(strategy))
 
 
 def _source(strategy: str) -> bytes:

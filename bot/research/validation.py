@@ -87,21 +87,21 @@ def validate(
     config = cluster.without_secrets(config.for_symbol(market.symbol)).model_copy(update={"model": None})
     folds = plan(len(market.bars), config.validation)
     seeds = range(seed, seed + (config.validation.seeds if trials.is_seeded(config.strategy) else 1))
-    rival = Leg(Fold(0, folds[0].start, folds[-1].end), seed, at_random=True)
-    legs = [rival, *(Leg(fold, each) for fold in folds for each in seeds)]
+    rivals = [Leg(fold, seed, at_random=True) for fold in folds]
+    legs = rivals + [Leg(fold, each) for fold in folds for each in seeds]
     with walked(Study(config, market, train), legs, scheduler, progress or (lambda *_: None)) as outcomes:
         walks = {each: [outcomes[Leg(fold, each)] for fold in folds] for each in seeds}
-        return _judge(config, market, folds, walks, outcomes[rival])
+        return _judge(config, market, folds, walks, [outcomes[leg] for leg in rivals])
 
 
 def _judge(
-    config: Config, market: Market, folds: list[Fold], walks: dict[int, list[Outcome]], luck: Outcome
+    config: Config, market: Market, folds: list[Fold], walks: dict[int, list[Outcome]], luck: list[Outcome]
 ) -> Finding:
     """The mean of the seeds would be smoother than any model that a user can trade, so the middle one stands."""
     runs = {seed: join(config, market, outcomes) for seed, outcomes in walks.items()}
     first, middle = min(runs), sorted(runs, key=lambda seed: runs[seed].net_profit)[(len(runs) - 1) // 2]
     run = runs[middle]
-    rivals = baselines(config, [market], run) | {RANDOM: join(config, market, [luck])}
+    rivals = baselines(config, [market], run) | {RANDOM: join(config, market, luck)}
     by_fold = pd.DataFrame(
         _fold_row(market, fold, join(config, market, [outcome]), rivals)
         for fold, outcome in zip(folds, walks[middle], strict=True)

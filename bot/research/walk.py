@@ -51,6 +51,11 @@ class Leg(NamedTuple):
     at_random: bool = False
     """Traded by the random baseline instead."""
 
+    @property
+    def bars(self) -> int:
+        """Those that it trains on or trades."""
+        return self.fold.end - self.fold.start * self.at_random
+
 
 class Outcome(BaseModel):
     """What came of one leg."""

@@ -1,5 +1,6 @@
 """An out-of-sample replay from start to finish: split the bars, train on the earlier ones, trade the later."""
 
+import re
 import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -137,5 +138,8 @@ def _warnings(run: Run) -> Iterator[str]:
     for obstacle, count in Counter(decision.obstacle for decision in blocked).most_common():
         first = next(decision.time for decision in blocked if decision.obstacle == obstacle)
         yield f"On {count:,} bars, the first at {iso(first)}, the wanted position was not taken: {obstacle}."
+    cuts = (cut for d in run.decided if (cut := re.search("; (?:cut to .* by (.*)|(risk.max_units) caps)", d.reason)))
+    for rule, count in Counter(cut[1] or cut[2] for cut in cuts).most_common():
+        yield f"On {count:,} bars the position was cut down by {rule}."
     for text, count in Counter(f"{e.symbol}: {e.text}" for e in run.events if e.kind == "warning").items():
         yield f"{text} ({count:,} times)." if count > 1 else f"{text}."

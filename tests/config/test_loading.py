@@ -147,3 +147,12 @@ def test_any_damage_gives_a_config_or_a_message(tmp_path_factory, place, scrap, 
         assert scrap or words
     else:
         assert config.for_symbol("A").market.timeframe == "H1"
+
+
+def test_a_table_that_jumbles_a_traded_symbol_is_refused(tmp_path):
+    assert "Did you mean EURUSD?" in refusal(tmp_path, "symbols.EURUDS.risk.lots = 1")
+    assert loaded(tmp_path, "symbols.GBPUSD.risk.lots = 1").for_symbol("GBPUSD").risk.lots == 1
+
+
+def test_the_model_to_start_from_lies_beside_the_file(tmp_path):
+    assert loaded(tmp_path, "genetic.start_from = 'all.safetensors'").genetic.start_from == tmp_path / "all.safetensors"

@@ -72,3 +72,24 @@ def test_a_planted_rule_is_what_the_prices_follow(rule, slope):
     signal = np.convolve(moves, [0.045] * 4)[: len(moves) - 1]
     assert np.polyfit(signal, moves[1:], 1)[0] == pytest.approx(slope, abs=0.2)
     np.testing.assert_allclose(expected[5:], slope * signal[4:], atol=1e-5)
+
+
+def test_a_zone_given_after_loading_is_applied_or_refused_but_never_ignored(bars):
+    bars.to_csv("EURUSD.csv")
+    loaded = api.load_bars("EURUSD.csv")
+    with pytest.raises(api.UserError, match="same config= to load_bars"):
+        api.replay(loaded, "hold", config=api.settings(market={"timezone": "UTC"}))
+    assert api.replay(loaded.tz_localize("UTC"), "hold").decisions["time"][0] == bars.index[0] + pd.Timedelta("2h")
+
+
+def test_a_missing_spread_is_charged_by_the_settings_of_the_replay(bars):
+    bars.drop(columns="spread").to_csv("EURUSD.csv")
+    with pytest.warns(UserWarning, match="No spread"):
+        loaded = api.load_bars("EURUSD.csv")
+    assert set(to_market(loaded, api.settings(costs={"min_spread_points": 2})).bars["spread"]) == {2}
+
+
+@pytest.mark.parametrize(("given", "cause"), [({"strategy": len}, "in a file"), ({"config": {"a": 1}}, "settings")])
+def test_an_argument_of_the_wrong_kind_is_explained(bars, given, cause):
+    with pytest.raises(api.UserError, match=cause):
+        api.replay(bars, **given)

@@ -5,6 +5,7 @@ from bot.config import load
 from bot.market.bars import iso
 from bot.market.demo import noise, plant
 from bot.market.history import load_market
+from bot.research.trials import is_seeded
 from bot.trading.run import read_run
 from tests.cli.running import run
 from tests.fake_terminal.server import FakeTerminal
@@ -108,3 +109,14 @@ def test_it_trades_live_as_in_replay(replay, tmp_path):
         held = read_run(live.folder.path).decisions["position"].tolist()
     assert held == pd.read_csv("out/decisions.csv")["position"][:41].tolist()
     assert {0.01, -0.01} <= set(held)
+
+
+def test_a_file_that_notepad_saved_as_unicode_runs(replay, tmp_path):
+    (tmp_path / "wide.py").write_text(CROSSOVER, "utf-16")
+    assert replay("", strategy="wide.py").json["net_profit"] == replay(CROSSOVER).json["net_profit"]
+
+
+@pytest.mark.parametrize(("line", "seeded"), [("draw = SEED + 1", True), ("SEED = 7", False), ("", False)])
+def test_only_a_file_that_reads_the_given_seed_is_tried_with_several(tmp_path, line, seeded):
+    (tmp_path / "mine.py").write_text(f"{CROSSOVER}{line}")
+    assert is_seeded(str(tmp_path / "mine.py")) == seeded

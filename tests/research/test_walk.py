@@ -152,3 +152,9 @@ def test_the_command_prints_the_verdict_and_writes_the_trades_it_judged():
 )
 def test_a_mistake_is_refused_in_one_line(words, cause):
     assert cause in run("validate", "--data", saved(market(frictionless(), count=900)), *words).refusal
+
+
+def test_the_random_baseline_starts_each_fold_afresh_as_the_strategy_does():
+    config = frictionless(QUIET, "strategy='random'", "validation.seeds=1", "simulator.balance=3000")
+    folds = validate(config, market(config, count=800)).folds
+    assert folds["random"].tolist() == folds["net_profit"].tolist()

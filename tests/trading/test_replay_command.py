@@ -78,3 +78,17 @@ def test_a_halt_is_reported(history):
 )
 def test_a_mistake_gets_one_line(history, words, cause):
     assert cause in run("replay", "--data", history(), *words).refusal
+
+
+def test_entries_that_the_limits_cut_are_told_and_the_holder_has_their_size(history):
+    words = "replay", "--data", history(), "--strategy", "crossover", "--json"
+    large = run(*words, "--set", "risk.lots=5", "--out", "out").json
+    assert any("cut down by the room left" in warning for warning in large["warnings"])
+    usual = int(100 * pd.read_csv("out/trades.csv")["lots"].median() + 1e-6)
+    held, least = (result["baselines"]["buy and hold"]["net_profit"] for result in (large, run(*words).json))
+    assert held == pytest.approx(usual * least, rel=0.05)
+
+
+@pytest.mark.parametrize("command", ["train", "validate"])
+def test_a_second_history_is_refused_where_it_would_be_ignored(history, command):
+    assert "one --data" in run(command, "--data", history(), "--data", history("USDJPY", 150)).refusal
