@@ -1,10 +1,13 @@
 """`flatten`."""
 
+from typing import Any
+
 import typer
 
 from bot.cli import options
 from bot.trading.folder import WAIT_SECONDS, StateFolder
 from bot.trading.status import open_positions, read_status
+from kernels.errors import UserError
 
 
 def command(
@@ -29,11 +32,17 @@ def command(
         looked = f"only positions with live.magic = {config.live.magic} were looked for"
         options.say(f"No bot had used {folder.path.resolve()}, so {looked}. Is this the bot's folder and config?")
     flat = not folder.flatten.exists()
-    status = {"positions": []} if flat else read_status(folder)
+    try:
+        status: dict[str, Any] = read_status(folder)
+    except UserError:  # as on a full disk
+        status = {"positions": [], "running": False}
+    positions = [] if flat else status["positions"]
+    for symbol in status.get("handed_over", ()):
+        options.say(f"{symbol} stays open: you have traded into the bot's position, so it is yours.")
     if as_json:
-        options.print_json({"flat": flat, "paused": True, "positions": status["positions"]})
+        options.print_json({"flat": flat, "paused": True, "positions": positions})
     elif flat:
-        print(f"Nothing is open under magic number {config.live.magic}, and the bot is paused until `resume`.")
+        print(f"The bot in {folder.path.resolve()} holds nothing, and is paused until `resume`.")
     else:
         then = "The bot keeps trying" if status["running"] else "Run `flatten` again, or start the bot"
         print(f"NOT closed yet: {open_positions(status) or 'the broker does not answer'}. {then}; see {folder.log}.")

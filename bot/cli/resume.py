@@ -13,6 +13,8 @@ def command(
     with StoredJournal(folder) as journal:
         halt = journal.memory.marks.halt
     lifted = ["pause"] * folder.paused.exists() + [f"{halt} halt"] * bool(halt)
+    if folder.flatten.exists():
+        options.say("The `flatten` that was still waiting is cancelled: what is open stays open.")
     folder.flatten.unlink(missing_ok=True)
     folder.paused.unlink(missing_ok=True)
     if halt:

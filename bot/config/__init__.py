@@ -64,6 +64,16 @@ class Config(Settings):
         }
         return self.using(own.strategy, own.model).model_copy(update=tables | {"symbols": {}})
 
+    def check_tables(self, traded: Sequence[str]) -> None:
+        """A table may be for a symbol that is not traded now. One that was meant for a traded one would be lost."""
+        for name in self.symbols:
+            if any(is_spelling(symbol, name) for symbol in (*traded, *self.market.symbols)):
+                continue
+            for symbol in traded:
+                own, start = name.upper(), symbol[: len(name)].upper()
+                if is_spelling(name, symbol) or (own != start and sorted(own) == sorted(start)):
+                    raise UserError(f"The table of {name} in [symbols] applies to no symbol. Did you mean {symbol}?")
+
     def using(self, strategy: str | None = None, model: Path | None = None) -> Self:
         """With this strategy or model for every symbol. Another strategy's model is dropped."""
         if strategy is None and model is None:
@@ -96,13 +106,5 @@ def load(path: Path | None = None, overrides: Sequence[str | dict[str, Any]] = (
     for name, own in config.symbols.items():
         if shared := sorted(own.risk.keys() & ACCOUNT_WIDE):
             raise UserError(f"symbols.{name}.risk.{shared[0]} guards the whole account: set it under [risk].")
-        _check_spelling(name, config.market.symbols)
         config.for_symbol(name)
     return config
-
-
-def _check_spelling(name: str, traded: Sequence[str]) -> None:
-    """A table may be for a symbol that is only replayed. One that jumbles a traded symbol would be lost on it."""
-    for symbol in traded:
-        if not is_spelling(symbol, name) and sorted(name.upper()) == sorted(symbol[: len(name)].upper()):
-            raise UserError(f"[symbols.{name}] applies to no symbol. Did you mean {symbol}?")

@@ -84,6 +84,7 @@ def validate(
     train: Callable[..., Strategy] = prepare,
 ) -> Finding:
     """Tests the configured strategy, training a learner anew for every fold. An interrupted call resumes."""
+    config.check_tables([market.symbol])
     config = cluster.without_secrets(config.for_symbol(market.symbol)).model_copy(update={"model": None})
     folds = plan(len(market.bars), config.validation)
     seeds = range(seed, seed + (config.validation.seeds if trials.is_seeded(config.strategy) else 1))

@@ -53,6 +53,7 @@ def backtest(
         raise UserError(f"Two histories are of {twice[0]}: name each one's symbol, as in --data GBPUSD=FILE.")
     if start is not None and end is not None and start >= end:
         raise UserError(f"--from {iso(start)} is not before --to {iso(end)}.")
+    config.check_tables([market.symbol for market in markets])
     configs = {market.symbol: config.for_symbol(market.symbol) for market in markets}
     models = {symbol: training.load(own, symbol, own.model) for symbol, own in configs.items() if own.model}
     untrained = [m for m in markets if m.symbol not in models and configs[m.symbol].strategy in training.LEARNERS]

@@ -103,9 +103,9 @@ class Desk:
                 stance.shut_until = (closed // self._step + 1 + self.risk.cooldown_bars) * self._step
             elif stance.bar // 3600 % 24 not in self._quiet:
                 stance.done = False
+            if held and statement.adopted(self.symbol):
+                stance.unit = 0.0
             stance.expected = held
-        if held and not stance.unit:
-            stance.unit = abs(held)
         return True
 
     def _decide(self, quote: Quote) -> None:
@@ -139,7 +139,7 @@ class Desk:
                 stance.shut = 0
             if stance.wanted != wanted:
                 decision.reason += f"; risk.max_units caps it at {most}"
-            there = stance.wanted * stance.unit == held and bool(held) == bool(wanted)
+            there = self._goal(stance.wanted, held) == held and bool(held) == bool(wanted)
             stance.done = there and self.symbol not in statement.accounts.unsettled
             decision.obstacle = "" if stance.done else WAITING
         else:
@@ -148,12 +148,16 @@ class Desk:
         self.journal.add(decision)
         self.journal.saw(self.symbol, bars)
 
+    def _goal(self, units: int, held: float) -> float:
+        """The lots to hold of the present position."""
+        return exact(units * self.stance.unit) or held if units * held > 0 else 0.0
+
     def _books(self, quote: Quote, bars: Bars, held: float) -> Books:
         stance, account, terms = self.stance, self.statement.account, self.statement.terms(self.symbol)
         floating = sum(position.profit + position.swap for position in self.statement.ours.get(self.symbol, ()))
         banked = self.statement.accounts.realised.get(self.symbol, 0.0)
         if held:
-            lots = stance.unit
+            lots = stance.unit or abs(held)
         elif self.risk.percent:
             lots = self.sizing.first_entry(terms, 1, quote, bars).unit or terms.volume_min
         else:
@@ -197,7 +201,7 @@ class Desk:
         if quote.bar != stance.bar and not close_out:
             return "the bar has passed"
         units = 0 if close_out else stance.wanted
-        goal = exact(units * stance.unit) if units * held > 0 else 0.0
+        goal = self._goal(units, held)
         positions = self.statement.ours.get(self.symbol)
         if positions and (not goal or abs(held) > abs(goal)):
             # Oldest first, as a broker with the FIFO rule demands.
@@ -209,6 +213,9 @@ class Desk:
             stance.done = True
             overruled = close_out and (stance.wanted or (self.decision and self.decision.wanted))
             return CLOSE_OUTS[close_out] if overruled else ""
+        if not stance.follows:
+            stance.done = True
+            return "the strategy that wanted it is no longer in charge"
         if obstacle := no_entry or self._passing_obstacle(quote):
             return obstacle
         outcome = self._enter(quote, units, held)

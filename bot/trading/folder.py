@@ -23,7 +23,7 @@ class StateFolder:
         self.journal, self.models, self.log = path / "journal.sqlite", path / "models", path / "logs" / "bot.log"
         # Orders are empty files: they outlast a restart, and can be made on a disk too full for anything else.
         self.paused, self.flatten, self.resume = path / "paused", path / "flatten", path / "resume"
-        self.dry = path.name == DRY_RUN
+        self.dry = path.resolve().name == DRY_RUN
         self._lock = path / "bot.lock"
 
     def rollback(self, symbol: str) -> Path:

@@ -44,8 +44,8 @@ class Keeper:
         """Goes on with the model in charge, unless the configuration now asks for another."""
         model, reign = self.config.model, self.reigns[-1] if self.reigns else None
         if model is None:
-            if reign and reign.strategy == self.config.strategy:
-                self._restore(reign)
+            if not (reign and reign.strategy == self.config.strategy and self._restore(reign)):
+                self.stance.follows = False
             return
         source = hashlib.sha256(model.read_bytes()).hexdigest()
         if not (reign and reign.source == source and self._restore(reign)):

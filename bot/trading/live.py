@@ -20,6 +20,7 @@ from bot.trading.desk import LONGEST_REST, WAITING
 from bot.trading.execution import WHEN_CERTAIN
 from bot.trading.folder import DRY_RUN, StateFolder, account_claimed
 from bot.trading.logs import log, logging_to
+from bot.trading.memory import Memory
 from bot.trading.notifier import Notifier
 from bot.trading.status import open_positions
 from bot.trading.store import StoredJournal
@@ -69,6 +70,7 @@ def live(config: Config, *, seed: int = 0, dry_run: bool = False, once: bool = F
     fresh = TIMEFRAMES[config.market.timeframe] * config.live.stale_percent / 100
     if config.live.poll_seconds >= fresh:
         raise UserError(f"A signal is stale after {fresh:g} s, so live.poll_seconds must be less than that.")
+    config.check_tables(config.market.symbols)
     with Stop() as stop, _trader(config, dry_run) as (trader, resources):
         trader.load_strategies(seed)
         if dry_run:
@@ -85,6 +87,8 @@ def live(config: Config, *, seed: int = 0, dry_run: bool = False, once: bool = F
 
 
 def _farewell(trader: Trader) -> str:
+    if trader.folder.dry:
+        return "The dry run has stopped"
     still = open_positions(trader.journal.status)
     if CONNECTION in trader.troubles or not trader.cycle.statement.now:
         ending = f"Stopped while the account cannot be read. Last seen open: {still or 'nothing'}"
@@ -96,7 +100,7 @@ def _farewell(trader: Trader) -> str:
 
 def close_out(config: Config, seconds: float) -> None:
     """Carries out `flatten` when no bot is running."""
-    with Stop() as stop, _trader(config, dry_run=False) as (trader, resources):
+    with Stop() as stop, _trader(config, closing=True) as (trader, resources):
         _connect(trader, resources, stop, patient=False)
         deadline = time.monotonic() + seconds
         while trader.folder.flatten.exists() and time.monotonic() < deadline and not stop.asked:
@@ -105,15 +109,23 @@ def close_out(config: Config, seconds: float) -> None:
 
 
 @contextmanager
-def _trader(config: Config, dry_run: bool) -> Iterator[tuple[Trader, ExitStack]]:
+def _trader(config: Config, dry_run: bool = False, closing: bool = False) -> Iterator[tuple[Trader, ExitStack]]:
     """A dry run has a state of its own, so that it can neither use up a bar nor teach the real model."""
     folder = StateFolder(config.live.state_dir / DRY_RUN) if dry_run else StateFolder(config.live.state_dir).real()
     with folder.claimed(), logging_to(folder.log), ExitStack() as resources:
         journal = resources.enter_context(StoredJournal(folder, writing=True))
+        if closing and journal.memory.accounts.began:
+            config = _as_begun(config, journal.memory)
         broker = resources.enter_context(DryBroker(config, reading=True) if dry_run else Mt5Broker(config))
         notifier = Notifier(config.notify, dry_run)
         resources.callback(notifier.close)
         yield Trader(config, broker, folder, journal, notifier), resources
+
+
+def _as_begun(config: Config, memory: Memory) -> Config:
+    """Settings that have changed since must not keep a position from being closed."""
+    market = config.market.model_copy(update={"timeframe": memory.timeframe})
+    return config.model_copy(update={"market": market, "live": config.live.model_copy(update={"magic": memory.magic})})
 
 
 def _connect(trader: Trader, resources: ExitStack, stop: Stop, patient: bool) -> bool:

@@ -14,6 +14,8 @@ class Booked:
     symbol: str
     lots: float
     stop: float
+    ordered: bool = True
+    """False if it has our magic number, but this journal did not order it."""
 
 
 @dataclass(slots=True)
@@ -76,7 +78,7 @@ class Stance:
     done: bool = True
     """Nothing more is to be sent on this bar."""
     unit: float = 0.0
-    """Lots per unit, fixed at entry."""
+    """Lots per unit, fixed at entry. 0 for an adopted position, which is only ever closed whole."""
     expected: float | None = None
     """The lots that we hold unless someone else acts."""
     shut: int = 0

@@ -101,6 +101,11 @@ class Statement:
         booked = sum(booked.lots for booked in self.accounts.open.values() if booked.symbol == symbol)
         return exact(self.held(symbol) - booked)
 
+    def adopted(self, symbol: str) -> bool:
+        """Whether none of our positions was ordered by this journal, under this name of the symbol."""
+        booked = (self.accounts.open.get(position.id) for position in self.ours.get(symbol, ()))
+        return all(each and not (each.ordered and each.symbol == symbol) for each in booked)
+
     def at(self, time: int, earlier: list[Position]) -> tuple[float, float]:
         """Cash and equity at a moment just past, given the positions as they were last seen before it."""
         deals = self.broker.deals(time)
@@ -143,7 +148,8 @@ class Statement:
             if deal.position in ours:
                 self._book(deal)
             accounts.seen[deal.id] = deal.time
-        accounts.open = {id: Booked(p.symbol, p.lots, p.stop) for id, p in ours.items() if id not in accounts.shared}
+        kept = ours.keys() - accounts.shared
+        accounts.open = {id: Booked(p.symbol, p.lots, p.stop, ordered=False) for id, p in ours.items() if id in kept}
         accounts.login, accounts.server, accounts.currency = account.login, account.server, account.currency
         accounts.began = accounts.latest = self.now
         accounts.cash = accounts.opening = cash
@@ -218,7 +224,10 @@ class Statement:
         elif opens and accounts.began:
             text = f"An entry that we did not order has our magic number, {self.magic}: is another bot using it?"
             self.journal.add(Event(deal.time, "warning", text, deal.symbol))
-        booked = accounts.open.setdefault(deal.position, Booked(deal.symbol, 0.0, intent.stop if intent else 0.0))
+        if (booked := accounts.open.get(deal.position)) is None:
+            booked = accounts.open[deal.position] = Booked(
+                deal.symbol, 0.0, intent.stop if intent else 0.0, bool(intent)
+            )
         booked.lots = exact(booked.lots + deal.lots)
         if not booked.lots:
             del accounts.open[deal.position]

@@ -46,6 +46,7 @@ def snapshot(cycle: "Cycle", troubles: Mapping[str, str]) -> dict[str, Any]:
             for positions in statement.ours.values()
             for p in positions
         ],
+        "handed_over": [p.symbol for p in statement.positions if p.id in statement.accounts.shared],
         "symbols": {symbol: _symbol(desk, cycle) for symbol, desk in cycle.desks.items()},
     }
 
@@ -70,7 +71,7 @@ def read_status(folder: StateFolder) -> dict[str, Any]:
     running = folder.running()
     alive = running and (silent is None or silent < status["poll_seconds"] + SILENT_SECONDS)
     state = {"alive": alive, "running": running, "seconds_since_poll": silent, "paused": folder.paused.exists()}
-    state["dry_run"] = folder.dry
+    state |= {"flattening": folder.flatten.exists(), "dry_run": folder.dry}
     halt = "" if folder.resume.exists() else halt
     return {**state, "positions": [], "symbols": {}, "troubles": {}, **status, "halt": halt or None}
 
@@ -82,6 +83,8 @@ def describe(status: Mapping[str, Any]) -> Iterator[str]:
     yield f"The {who} is {state}" + ("." if silent is None else f"; its last poll was {silent:,.0f} s ago.")
     if halt := status["halt"]:
         yield f"HALTED by the {halt} limit, until {'the next reset or ' * (halt == 'daily')}`resume`."
+    if status["flattening"]:
+        yield "FLATTENING: its positions are closed as soon as they can be. `resume` cancels that."
     if status["paused"]:
         yield "PAUSED: no position is opened until `resume`."
     for name, trouble in status["troubles"].items():
@@ -93,6 +96,8 @@ def describe(status: Mapping[str, Any]) -> Iterator[str]:
     yield f"Equity     {status['equity']:,.2f} {status['currency']}, today {status['today']:+,.2f}"
     yield f"Room left  {_rooms(status)}"
     yield f"Positions  {open_positions(status) or 'none'}"
+    for symbol in status.get("handed_over", ()):
+        yield f"Yours now  {symbol}, since you traded into the bot's position"
     for symbol, facts in status["symbols"].items():
         model, last = facts["model"], facts["decision"]
         yield f"{symbol:<10} {facts['strategy']}" + (

@@ -14,10 +14,11 @@ from bot.trading.cycle import Cycle
 from bot.trading.desk import CLOSE_OUTS, WAITING
 from bot.trading.folder import StateFolder
 from bot.trading.jobs import Start, in_background
+from bot.trading.journal import Record
 from bot.trading.keeper import Keeper
 from bot.trading.logs import log
 from bot.trading.notifier import Notifier
-from bot.trading.records import Event
+from bot.trading.records import Decision, Event, Intent
 from bot.trading.shelf import Shelf
 from bot.trading.status import snapshot
 from bot.trading.store import StoredJournal
@@ -65,7 +66,8 @@ class Trader:
             ("live.magic", memory.magic, config.live.magic),
         ):
             if memory.accounts.began and then != now:
-                raise UserError(f"{folder.path} holds the state for {key} = {then}: use another live.state_dir.")
+                fix = "close its positions with `flatten`, then " * bool(memory.accounts.open)
+                raise UserError(f"{folder.path} holds the state for {key} = {then}: {fix}use another live.state_dir.")
         memory.timeframe, memory.magic = config.market.timeframe, config.live.magic
 
     def load_strategies(self, seed: int) -> None:
@@ -78,8 +80,9 @@ class Trader:
                 if config.model and training.load(config, symbol, config.model).card.synthetic:
                     self._synthetic.append(symbol)
             else:
-                desk.strategy, desk.stance.model = training.fixed(config.strategy, seed), 0
-                desk.stance.strategy, desk.stance.seed = config.strategy, seed
+                desk.strategy, stance = training.fixed(config.strategy, seed), desk.stance
+                stance.follows &= (stance.model, stance.strategy, stance.seed) == (0, config.strategy, seed)
+                stance.model, stance.strategy, stance.seed = 0, config.strategy, seed
                 self._fixed.add(symbol)
 
     def connect(self) -> Account:
@@ -124,6 +127,8 @@ class Trader:
             journal.prune(self.config.live.keep_bars)
         self._polls += 1
         news, journal.news, self.troubles = journal.news, [], troubles
+        if self.folder.dry:  # its deals, and the warnings about them, are the real bot's
+            news = [record for record in news if isinstance(record, Decision | Intent) or _is_routine(record)]
         self.announcer.news(news, journal.status)
         self.announcer.trouble(troubles)
 
@@ -147,37 +152,66 @@ class Trader:
         if real and self.keepers and self.config.evd.explore:
             raise UserError("evd.explore trades for the sake of learning, and is refused on a real-money account.")
         for symbol, keeper in self.keepers.items():
+            in_charge = keeper.stance.model
             if not (real and symbol in self._synthetic):
                 keeper.open()
+            if not keeper.learner or keeper.stance.model != in_charge:
+                self._drop_rollback(symbol)
             if real and (symbol in self._synthetic or (keeper.learner and keeper.learner.card.synthetic)):
                 raise UserError(
                     f"The model for {symbol} was trained on a synthetic market, and is refused on a real-money "
                     "account: name one that was trained on real prices."
                 )
 
+        for symbol in self._fixed:
+            self._drop_rollback(symbol)
+
+    def _drop_rollback(self, symbol: str) -> None:
+        if (order := self.folder.rollback(symbol)).exists():
+            self.announcer.say(f"{symbol}: the rollback is dropped, since its model is no longer in charge", "WARNING")
+            order.unlink()
+
     def _trade(self) -> None:
-        cycle, folder, marks = self.cycle, self.folder, self.journal.memory.marks
+        cycle, folder = self.cycle, self.folder
         flatten, paused = folder.flatten.exists(), folder.paused.exists()
         cycle.close_out = "flatten" if flatten else ""
         if paused != bool(cycle.no_entry):
             self.announcer.say("Paused: no position is opened until `resume`" if paused else "The pause is over")
             cycle.no_entry = "paused" if paused else ""
-        if folder.resume.exists():
-            # The owner has lifted the halt that was known, not one that this look at the account may bring.
-            halt = marks.halt
-            cycle.poll(())
-            if not cycle.statement.sure:
-                return
-            if halt and halt == marks.halt:
-                cycle.guard.lift(cycle.statement.now, cycle.statement.account.equity)
-            self._done(folder.resume)
+        for symbol, keeper in self.keepers.items():
+            keeper.stance.follows &= not folder.rollback(symbol).exists()
+        if folder.resume.exists() and not self._resume():
+            return
         cycle.poll(self.deciding())
-        for symbol in cycle.statement.ours.keys() - cycle.desks.keys():
-            text = "Not in market.symbols: its position keeps its stop, and is closed only by a limit or `flatten`"
-            self.journal.add(Event(cycle.statement.now, "warning", text, symbol))
-            self._seat(symbol)
+        if unlisted := cycle.statement.ours.keys() - cycle.desks.keys():
+            for symbol in unlisted:
+                text = "Not in market.symbols: its position keeps its stop, and is closed only by a limit or `flatten`"
+                self.journal.add(Event(cycle.statement.now, "warning", text, symbol))
+                self._seat(symbol)
+                cycle.desks[symbol].stance.done, cycle.desks[symbol].stance.follows = True, False
+            troubles = cycle.troubles
+            cycle.poll(())
+            cycle.troubles |= troubles
         if flatten and not cycle.statement.ours and self.at_rest():
             self._done(folder.flatten)
+
+    def _resume(self) -> bool:
+        """Lifts the halt that the owner knew of, but none that this look at the account brings. False is "wait"."""
+        cycle, marks = self.cycle, self.journal.memory.marks
+
+        def halt() -> tuple[str, int]:
+            return marks.halt, marks.day_end if marks.halt == "daily" else 0
+
+        known = halt()
+        try:
+            cycle.poll(())
+        finally:
+            if outdated := not marks.halt or halt() != known:
+                self._done(self.folder.resume)
+        if not outdated and cycle.statement.sure:
+            cycle.guard.lift(cycle.statement.now, cycle.statement.account.equity)
+            self._done(self.folder.resume)
+        return outdated or cycle.statement.sure
 
     def _tend(self) -> dict[str, Exception]:
         for symbol in self.config.market.symbols:
@@ -210,3 +244,7 @@ class Trader:
 
     def _seat(self, symbol: str) -> None:
         self.cycle.seat(symbol, BASELINES["flat"](0))  # never asked: the symbol is not among those deciding
+
+
+def _is_routine(record: Record) -> bool:
+    return isinstance(record, Event) and record.kind != "warning"

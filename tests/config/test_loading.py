@@ -149,9 +149,12 @@ def test_any_damage_gives_a_config_or_a_message(tmp_path_factory, place, scrap, 
         assert config.for_symbol("A").market.timeframe == "H1"
 
 
-def test_a_table_that_jumbles_a_traded_symbol_is_refused(tmp_path):
-    assert "Did you mean EURUSD?" in refusal(tmp_path, "symbols.EURUDS.risk.lots = 1")
-    assert loaded(tmp_path, "symbols.GBPUSD.risk.lots = 1").for_symbol("GBPUSD").risk.lots == 1
+@pytest.mark.parametrize("name", ["EURUDS", "EURUSD.a"])
+def test_a_table_that_was_meant_for_a_traded_symbol_is_refused(tmp_path, name):
+    config = loaded(tmp_path, "".join(f"symbols.'{each}'.risk.lots = 1\n" for each in ("GBPUSD", "US200", name)))
+    config.check_tables([name, "US2000"])
+    with pytest.raises(UserError, match=f"{name} .* Did you mean EURUSD"):
+        config.check_tables(["US2000", "EURUSD"])
 
 
 def test_the_model_to_start_from_lies_beside_the_file(tmp_path):

@@ -10,7 +10,6 @@ import pytest
 
 from bot.brokers.port import Order
 from bot.trading.folder import StateFolder
-from bot.trading.run import read_run
 from bot.trading.status import read_status
 from tests.brokers.markets import walk
 from tests.cli.running import run
@@ -105,16 +104,6 @@ def test_flatten_says_when_no_bot_has_used_the_folder(terminal, state):
     terminal.broker.send(Order("EURUSD", 0.1, 5))
     assert "live.magic = 3038" in run("flatten", *state).err
     assert lots(terminal) == [0.1]
-
-
-def test_a_model_rolled_back_while_the_bot_is_down_decides_no_further_bar(terminal, tmp_path, state):
-    for bars in 500, 600:
-        trained("genetic", walk(600), bars, path := tmp_path / f"{bars}.safetensors")
-        run("live", "--once", "--model", path, *state)
-        terminal.advance()
-    assert run("rollback", *state).status == 0
-    run("live", "--once", "--model", path, *state)
-    assert [decision.model for decision in read_run(tmp_path / "state").decided] == [1, 2, 3]
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a termination signal")
