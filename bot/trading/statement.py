@@ -225,9 +225,8 @@ class Statement:
             text = f"An entry that we did not order has our magic number, {self.magic}: is another bot using it?"
             self.journal.add(Event(deal.time, "warning", text, deal.symbol))
         if (booked := accounts.open.get(deal.position)) is None:
-            booked = accounts.open[deal.position] = Booked(
-                deal.symbol, 0.0, intent.stop if intent else 0.0, bool(intent)
-            )
+            stop = intent.stop if intent else next((p.stop for p in self.positions if p.id == deal.position), 0.0)
+            booked = accounts.open[deal.position] = Booked(deal.symbol, 0.0, stop, ordered=bool(intent))
         booked.lots = exact(booked.lots + deal.lots)
         if not booked.lots:
             del accounts.open[deal.position]

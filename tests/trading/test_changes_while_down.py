@@ -16,7 +16,9 @@ from tests.trading.plays import START, market
 @pytest.fixture
 def terminal(terminal_for, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    return terminal_for([market(*[0] * 30, calm=1010), walk(1100, "GBPUSD")], START)
+    return terminal_for(
+        [market(*[0] * 10, *[-30] * 5, calm=1010), market(*[0] * 15, symbol="GBPUSD", calm=1010)], START
+    )
 
 
 def once(strategy, *settings):
@@ -94,9 +96,10 @@ def test_flatten_closes_whatever_the_settings_have_become(terminal, setting):
 
 
 def test_a_limit_closes_a_symbol_that_is_no_longer_listed(terminal):
-    once("hold")
-    terminal.broker.ledger.balance -= 1500
-    once("flat", "market.symbols=['GBPUSD']")
+    once("hold", "risk.lots=1", "risk.stop_atr=0")
+    for _ in range(12):
+        terminal.advance()
+    assert "Halted" in once("flat", "market.symbols=['GBPUSD']").err
     assert lots(terminal) == []
 
 
