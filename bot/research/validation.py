@@ -114,7 +114,7 @@ def _judge(
     evidence = verdict.weigh(run, market, trials.record(config, market, first))
     nets = by_fold["net_profit"].tolist()
     checks = verdict.checks(run, rivals[HOLD], nets, evidence)
-    cautions = verdict.cautions(run, nets, by_seed["net_profit"].tolist(), evidence)
+    cautions = verdict.cautions(run, nets, by_seed["net_profit"].tolist(), evidence, real=not market.synthetic)
     cards = [outcome.card for outcome in walks[middle] if outcome.card]
     return Finding(config.strategy, middle, run, rivals, by_fold, by_seed, evidence, checks, cautions, cards)
 

@@ -16,6 +16,9 @@ from bot.trading.run import COSTS, Run
 LEVEL = 0.01
 FEWEST_TRADES = 30
 FEWEST_DAYS = 30
+SPIKE = 8
+"""Usual moves that make a spike, if the next bar takes three quarters of it back."""
+UNREAL_SHARPE = 5
 
 
 class Evidence(NamedTuple):
@@ -30,6 +33,8 @@ class Evidence(NamedTuple):
     rollover_hours: list[int]
     without_rollover: tuple[float, float] | None
     """The interval with those hours left out; None if the strategy sent no order in them."""
+    without_spikes: tuple[float, float] | None = None
+    """The interval with the spikes left out; None if the strategy gained nothing on them."""
 
 
 class Check(NamedTuple):
@@ -52,11 +57,14 @@ def weigh(run: Run, market: Market, trials: int) -> Evidence:
     if (np.isin(sent // 3600, hours) & (sent != 3600 * hours[0])).any():
         calm = bars.where(~pd.DatetimeIndex(bars.index).hour.isin(hours), 0.0)
         without_rollover = statistics.total_interval(daily(calm).to_numpy(), LEVEL)
+    at_spikes, without_spikes = bars.index.isin(_spikes(market)), None
+    if bars[at_spikes].sum() > 0:
+        without_spikes = statistics.total_interval(daily(bars.where(~at_spikes, 0.0)).to_numpy(), LEVEL)
     paid = float(run.trades[list(COSTS)].clip(lower=0).to_numpy().sum())
     interval = statistics.total_interval(days, LEVEL)
     timing = _random_timing_p(run, market)
     twice = round(run.net_profit - paid, 2)
-    return Evidence(len(days), interval, trials, deflated, timing, twice, hours, without_rollover)
+    return Evidence(len(days), interval, trials, deflated, timing, twice, hours, without_rollover, without_spikes)
 
 
 def _rollover_hours(market: Market) -> list[int]:
@@ -64,6 +72,14 @@ def _rollover_hours(market: Market) -> list[int]:
     shifted = shifted_rollover(market.bars)
     # On another clock than the server's, summer time moves the rollover by an hour.
     return [23, 0, 1] if shifted is None else [hour % 24 for hour in range(shifted - 2, shifted + 3)]
+
+
+def _spikes(market: Market) -> pd.DatetimeIndex:
+    """The bars into and out of an open that looks like a bad tick."""
+    opens = pd.Series(market.bars["open"], pd.DatetimeIndex(market.bars["time"].astype("datetime64[s]")))
+    move, left = opens.diff().abs(), opens.diff(2).abs().shift(-1)
+    spike = (move > SPIKE * move.rolling(101, 1, center=True).median()) & (left < move / 4)
+    return pd.DatetimeIndex(opens.index[spike | spike.shift(-1, fill_value=False)])
 
 
 def _random_timing_p(run: Run, market: Market) -> float:
@@ -125,6 +141,13 @@ def checks(run: Run, hold: Run, folds: Sequence[float], evidence: Evidence) -> l
             f"to {last:02}:59 the interval is {money(low)} to {money(high)}, and all of that must be profit."
         )
         found.append(Check("No rollover mirage", low > 0, reason))
+    if evidence.without_spikes:
+        low, high = evidence.without_spikes
+        reason = (
+            "It gains on spikes that are gone a bar later, as bad ticks are. Without them the interval is "
+            f"{money(low)} to {money(high)}, and all of that must be profit."
+        )
+        found.append(Check("Not from bad ticks", low > 0, reason))
     return found
 
 
@@ -133,12 +156,14 @@ def _floored(confidence: float) -> str:
     return f"{int(confidence * 1000) / 1000:.3f}"
 
 
-def cautions(run: Run, folds: Sequence[float], seeds: Sequence[float], evidence: Evidence) -> list[str]:
+def cautions(run: Run, folds: Sequence[float], seeds: Sequence[float], evidence: Evidence, real: bool) -> list[str]:
     """What a trader should know of a profit, although it does not decide the verdict."""
     if run.net_profit <= 0:
         return []
     losers, stopped = sum(net <= 0 for net in seeds), int((run.halts["kind"] == "drawdown").sum())
+    unreal = real and (summarise(run).sharpe or 0) > UNREAL_SHARPE
     worries = {
+        f"A Sharpe ratio over {UNREAL_SHARPE} is unreal: are these prices generated, averaged or smoothed?": unreal,
         "At double cost the profit is gone, so check your broker's real costs.": evidence.double_cost_net_profit <= 0,
         "The latest fold made no profit: whatever worked may have faded.": folds[-1] <= 0,
         f"{losers} of {len(seeds)} seeds made no profit, so one trained model may well not.": losers > 0,

@@ -113,3 +113,19 @@ def test_buying_at_midnight_on_real_bars_is_no_edge():
     real = load_market(str(REAL), free)
     assert failed(validate(free, real, train=trainer(midnight))) == {"No rollover mirage"}
     assert validate(default, real._replace(bars=real.bars[-2000:]), train=trainer(midnight)).run.trades.empty
+
+
+def test_a_profit_made_only_on_bad_ticks_is_no_edge():
+    config = frictionless(QUIET)
+    prices = market(config, count=6000)
+    bars, spiked = prices.bars, np.arange(30, 5990, 37)
+    bars["close"][spiked] = bars["open"][spiked + 1] = bars["close"][spiked] * 1.02
+    bars["high"] = np.maximum.reduce([bars[price] for price in ("open", "high", "close")])
+    fading = trainer(lambda bars, hour: -int(bars["close"][-1] > 1.01 * bars["open"][-1]))
+    assert failed(validate(config, prices, train=fading)) == {"Not from bad ticks"}
+
+
+def test_an_unreal_profit_on_prices_that_claim_to_be_real_is_remarked_on():
+    config = frictionless(QUIET)
+    found = validate(config, market(config, momentum)._replace(synthetic=False), train=trainer(follow))
+    assert "smoothed" in found.cautions[0]
