@@ -132,3 +132,9 @@ def test_inspect_shows_gaps_and_what_is_missing(tmp_path):
 def test_inspect_reads_a_symbol_whose_terms_are_unknown(tmp_path):
     (tmp_path / "EURGBP.csv").write_text(text())
     assert "cannot be traded yet" in run("inspect", tmp_path / "EURGBP.csv", "--json").json["notes"][0]
+
+
+@pytest.mark.parametrize("fill", ["ffill", "bfill"])
+def test_copies_that_fill_the_weekends_are_dropped(tmp_path, fill):
+    filled = getattr(table().set_index("time").asfreq("h"), fill)().reset_index()
+    assert_same(read(tmp_path, text(filled)).bars)

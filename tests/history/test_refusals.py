@@ -157,3 +157,27 @@ def test_prices_that_a_spreadsheet_rounded_are_refused_unless_they_could_be_type
 
 def test_times_that_a_spreadsheet_dropped_are_named_as_the_cause(tmp_path):
     assert "dropped them" in refusal(tmp_path, text(date_format="%Y-%m-%d"))
+
+
+def test_a_rounded_stretch_is_refused_with_its_dates(tmp_path):
+    frame = table(plant(noise, 1, 5000).bars)
+    frame.loc[3600:, "open":"close"] = frame.loc[3600:, "open":"close"].round(3)
+    assert f"From {frame['time'][3600].isoformat()}" in refusal(tmp_path, text(frame))
+
+
+def with_opens(opens, closes=lambda frame: frame["close"]):
+    frame = table(plant(noise, 1, 2000).bars)
+    frame["close"] = closes(frame).round(5)
+    frame["open"] = opens(frame).bfill().round(5)
+    prices = frame.loc[:, "open":"close"]
+    return text(frame.assign(high=prices.max(axis=1), low=prices.min(axis=1)))
+
+
+def test_opens_that_lag_are_refused_but_gaps_are_not(tmp_path):
+    heikin_ashi = with_opens(
+        lambda frame: frame["close"].ewm(alpha=0.5).mean().shift(),
+        lambda frame: frame.loc[:, "open":"close"].mean(axis=1),
+    )
+    for flawed in heikin_ashi, with_opens(lambda frame: frame["open"].shift()):
+        assert "Heikin-Ashi" in refusal(tmp_path, flawed)
+    assert not read(tmp_path, with_opens(lambda frame: frame["close"])).notes

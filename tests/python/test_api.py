@@ -15,7 +15,7 @@ def _scratch(tmp_path, monkeypatch):
 
 @pytest.fixture
 def bars():
-    return api.demo_bars()[:2000]
+    return api.demo_bars()[:2000].rename_axis("time")
 
 
 def test_replay_gives_what_the_command_gives(bars):
@@ -79,7 +79,9 @@ def test_a_zone_given_after_loading_is_applied_or_refused_but_never_ignored(bars
     loaded = api.load_bars("EURUSD.csv")
     with pytest.raises(api.UserError, match="same config= to load_bars"):
         api.replay(loaded, "hold", config=api.settings(market={"timezone": "UTC"}))
-    assert api.replay(loaded.tz_localize("UTC"), "hold").decisions["time"][0] == bars.index[0] + pd.Timedelta("2h")
+    in_utc = loaded.shift(-7, "h").tz_localize("America/New_York").tz_convert("UTC")
+    for frame in in_utc, in_utc.reset_index(), loaded.tz_localize("UTC"):
+        np.testing.assert_array_equal(to_market(frame, api.settings()).bars["time"], bars.index.astype("int64"))
 
 
 def test_a_missing_spread_is_charged_by_the_settings_of_the_replay(bars):
@@ -93,3 +95,19 @@ def test_a_missing_spread_is_charged_by_the_settings_of_the_replay(bars):
 def test_an_argument_of_the_wrong_kind_is_explained(bars, given, cause):
     with pytest.raises(api.UserError, match=cause):
         api.replay(bars, **given)
+
+
+def test_joined_bars_keep_their_clock_and_a_lost_symbol_is_pointed_out(bars):
+    config = api.settings(market={"timezone": "UTC"})
+    for name, part in ("GBPUSD_1.csv", bars[:900]), ("GBPUSD_2.csv", bars[900:]):
+        part.to_csv(name)
+    with pytest.warns(UserWarning, match="GBPUSD"):
+        parts = [api.load_bars(name, config=config) for name in ("GBPUSD_1.csv", "GBPUSD_2.csv")]
+    market = to_market(pd.concat(parts), config)
+    assert market.bars["time"][0] == parts[0].index[0].timestamp()
+    assert "taken for EURUSD" in market.notes[0]
+
+
+def test_one_tickers_columns_in_two_levels_are_read(bars):
+    table = pd.concat({"EURUSD=X": bars}, axis=1).swaplevel(axis=1)
+    np.testing.assert_array_equal(to_market(table, api.settings()).bars["close"], bars["close"])

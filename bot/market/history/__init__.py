@@ -1,6 +1,5 @@
 """History files. `tables` finds the cells, `numbers` and `stamps` parse them, `zones` and `cleaning` make bars."""
 
-import math
 import re
 from pathlib import Path
 
@@ -9,8 +8,8 @@ import numpy as np
 from bot.config import Config
 from bot.market.bars import iso
 from bot.market.catalogue import known_symbol, plausible, terms_for, with_typical_friction
+from bot.market.history.doctored import check_genuine
 from bot.market.history.reading import History, read_history
-from bot.market.history.sheet import PRICES
 from bot.market.history.tables import read_sheet
 from bot.market.market import Market
 from bot.market.saved_terms import read_terms
@@ -22,8 +21,6 @@ from strategies.base import Bars, Floats
 MAX_SPREAD = 0.1
 """As a share of the price."""
 FEW_PIPS = 5
-HAND_MADE_BARS, HAND_MADE_TURNS = 1000, 30
-"""With fewer bars or changes of direction, round prices may be typed by hand. They cannot win a verdict either."""
 
 
 def load_market(spec: str, config: Config) -> Market:
@@ -88,24 +85,10 @@ def tradable(history: History, terms: Terms, source: str | Path) -> Market:
         spreads[unknown] = usual
         which = "No spread in the file" if unknown.all() else f"No spread on {unknown.sum():,} bars"
         notes.append(f"{which}: {usual:g} points are charged. costs.min_spread_points sets this.")
-    if step := _rounded_to(bars, terms):
-        rounded = f"Prices are rounded to {step:g} or coarser, but {terms.symbol} has {terms.digits} decimals."
-        moves = np.diff(bars["close"])
-        if len(bars) >= HAND_MADE_BARS and np.diff(moves[moves != 0] > 0).sum() >= HAND_MADE_TURNS:
-            raise UserError(f"{source}: {rounded} Their bouncing would pass for an edge: use the original file.")
-        notes.append(rounded)
+    notes += check_genuine(bars, terms, str(source))
     if "volume" in history.missing:
         notes.append("No volume in the file: a model trained on it cannot use volume.")
     return Market(terms.symbol, bars, terms, str(source), notes=tuple(notes))
-
-
-def _rounded_to(bars: Bars, terms: Terms) -> float:
-    """A step of the prices that is two digits too coarse and over twice the spread; 0 if they have none."""
-    spread = max(float(np.median(bars["spread"])), terms.min_spread_points, terms.tick_points)
-    step = terms.point * 10 ** max(2, math.floor(math.log10(2 * spread)) + 1)
-    sample = bars[:: 1 + len(bars) // 10_000]
-    steps = np.concatenate([sample[role] for role in PRICES]) / step
-    return step if np.isclose(steps, steps.round(), 0, 1e-4).mean() > 0.5 else 0.0
 
 
 def _points_per_unit(bars: Bars, terms: Terms) -> float:
@@ -123,7 +106,7 @@ def _points_per_unit(bars: Bars, terms: Terms) -> float:
 
 
 def _digits(prices: Floats) -> float:
-    """The decimals that the prices use. NaN if they are too few, or too round, to tell."""
+    """The decimals that the prices use. NaN if they are too few, or too round, to tell. Single precision will do."""
     distinct = np.unique(prices[:: 1 + len(prices) // 10_000])
-    exact = (digits for digits in range(9) if np.isclose(distinct, distinct.round(digits), 1e-12, 0).mean() > 0.95)
+    exact = (digits for digits in range(9) if np.isclose(distinct, distinct.round(digits), 1e-7, 0).mean() > 0.95)
     return next(exact, np.nan) if len(distinct) >= 100 else np.nan

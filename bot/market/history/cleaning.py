@@ -68,6 +68,21 @@ def without_filler(bars: Bars, origin: Origin) -> Bars:
     return bars
 
 
+def without_copies(bars: Bars, origin: Origin) -> Bars:
+    """Filling a table's empty rows, as with pandas' `ffill`, repeats one bar all weekend and through every holiday."""
+
+    def repeated(bars: Bars) -> Mask:
+        return np.r_[False, np.logical_and.reduce([bars[role][1:] == bars[role][:-1] for role in PRICES])]
+
+    shut, count = weekend(bars["time"]), len(bars)
+    if not shut.any() or (again := repeated(bars))[shut].mean() < 0.5 or again[~shut].sum() >= 0.1 * (~shut).sum():
+        return bars
+    bars = keep(bars, origin, ~(shut & (again | np.roll(again, -1))))
+    bars = keep(bars, origin, ~repeated(bars))
+    origin.notes.append(f"Copies of a bar that fill a closed market are left out: {count - len(bars):,}.")
+    return bars
+
+
 def bar_length(times: Ints, wanted: int) -> int:
     """The shortest step between bars that is common."""
     steps, counts = np.unique(np.diff(times), return_counts=True)

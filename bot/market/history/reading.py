@@ -63,7 +63,7 @@ def read_history(sheet: Sheet, settings: MarketSettings, symbol: str, bounds: tu
         origin.notes.append(f"Times are converted to the server's clock, {settings.server_timezone}.")
     del stamps, utc
     length = cleaning.bar_length(bars["time"], TIMEFRAMES[settings.timeframe])
-    bars = cleaning.without_filler(bars, origin)
+    bars = cleaning.without_copies(cleaning.without_filler(bars, origin), origin)
     cleaning.check_length(bars["time"], length, settings.timeframe, origin)
     if bounds:
         _check_symbol(bars, origin, symbol, *bounds)

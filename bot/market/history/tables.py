@@ -39,6 +39,8 @@ def read_sheet(path: Path) -> Sheet:
 
 def frame_sheet(frame: pd.DataFrame) -> Sheet:
     _limit_rows("DataFrame", len(frame))
+    if frame.columns.nlevels == 2 and frame.columns.get_level_values(1).nunique() == 1:  # one ticker's, from yfinance
+        frame = frame.droplevel(1, axis=1)
     flat = frame.reset_index(drop=isinstance(frame.index, pd.RangeIndex), allow_duplicates=True)
     columns = [column if column.dtype.kind in "fiM" else column.astype("string") for _, column in flat.items()]
     return _typed(pa.Table.from_arrays(list(map(pa.array, columns)), list(map(str, flat.columns))), "DataFrame")

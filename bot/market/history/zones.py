@@ -18,7 +18,7 @@ def moments(stamps: Stamps, headings: dict[str, str], settings: MarketSettings, 
     times, kind = stamps
     if kind == "zoned":
         return times
-    if settings.timezone == SERVER:
+    if settings.timezone == SERVER or (kind == "plain" and SERVER in headings.get("time", "").lower()):
         return None
     # MetaTrader counts the seconds of its server's clock as if that were UTC. TradingView counts true ones.
     from_terminal = "tick" in headings.get("volume", "").lower() or "spread" in headings
