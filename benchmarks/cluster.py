@@ -28,6 +28,7 @@ WORK = {
     "validate, default evd": ["validate", "--strategy", "evd"],
     "train, default genetic": ["train", "--strategy", "genetic"],
     "train, 128 nets of 240-64-32-3": ["train", *REFERENCE],
+    "train, 512 such nets": ["train", *REFERENCE, "--set", "genetic.population=512", "--set", "genetic.generations=60"],
 }
 BRIEF = "--to", "2017-07-01", "--set", "genetic.generations=2", "--set", "validation.seeds=1"
 

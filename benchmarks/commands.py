@@ -24,7 +24,8 @@ def watched(*words: str | Path) -> tuple[dict[str, Any], Cost]:
         command = psutil.Popen([sys.executable, "-m", "bot", *words, "--json"], stdout=answer, stderr=remarks)
         while command.poll() is None:
             with suppress(psutil.NoSuchProcess):  # on Windows, a child of the environment's launcher does the work
-                peak = max(peak, sum(each.memory_info().rss for each in (command, *command.children())))
+                family = command, *(command.children() if psutil.WINDOWS else ())
+                peak = max(peak, sum(each.memory_info().rss for each in family))
             time.sleep(0.02)
         cost = Cost(time.perf_counter() - start, peak / 1e9)
         for file in answer, remarks:
