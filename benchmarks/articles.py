@@ -1,6 +1,6 @@
 """The published recipes.
 
-python -m benchmarks.articles              their speed, and the population's beside NumPy's; needs the extra `peers`
+python -m benchmarks.articles              the population's speed beside NumPy's; needs the extra `peers`
 python -m benchmarks.articles FILE YEAR    trains them and the defaults on two years from YEAR, and trades the next
 
 The population is bred for 50 generations.
@@ -37,7 +37,6 @@ def rates() -> None:
     flops = 2 * net.multiplies * config.genetic.population * workloads.BARS / seconds
     print(f"Nets of {net.genes:,} weights on {workloads.BARS:,} bars: {seconds:.1f} s a generation, breeding included.")
     print(f"That is {flops / 1e9:.0f} GFLOP/s, {flops / limit:.0%} of NumPy's {limit / 1e9:.0f}.")
-    print(f"EVD: {1e3 * workloads.evd_bar(load(None, ['evd.preset=article', 'evd.passes=1']), 1):.1f} ms a bar.")
 
 
 def results(file: str, year: int) -> None:
