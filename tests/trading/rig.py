@@ -153,6 +153,12 @@ class Command:
             time.sleep(0.003)
         return False
 
+    def await_line(self, text, seconds=60):
+        deadline = time.monotonic() + seconds
+        while text not in self.output:
+            assert time.monotonic() < deadline, self.output
+            time.sleep(0.003)
+
     def bars(self, count):
         for _ in range(count):
             self.terminal.advance()

@@ -52,6 +52,7 @@ def test_the_running_bot_obeys_a_second_shell_and_stops_cleanly(terminal, tmp_pa
         assert lots(terminal) == [-0.05]
         assert "PAUSED" in run("status", *state).out
         assert run("resume", *state, "--json").json["lifted"] == ["pause"]
+        bot.await_line("The pause is over")  # a poll that began before would still find the next bar paused
         bot.bars(1)
         assert lots(terminal) == [-0.05, 0.01]
         assert "by: flatten" in run("audit", *state).out
