@@ -5,6 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from bot.config import Config
+from bot.config.market import MarketSettings
 from bot.market.catalogue import plausible, terms_for
 from bot.market.history import in_points, read_history, tradable
 from bot.market.history.tables import frame_sheet
@@ -31,20 +32,19 @@ def to_market(frame: pd.DataFrame, config: Config) -> Market:
     if not isinstance(frame, pd.DataFrame):
         raise UserError(f"Bars must be a DataFrame, as from load_bars(), not a {type(frame).__name__}.")
     symbol, origin = frame.attrs.get("symbol", config.market.symbols[0]), frame.attrs.get(ORIGIN)
-    settings = config.market
+    settings = _settings_once_loaded(config.market, origin["zones"]) if origin else config.market
+    history = read_history(frame_sheet(frame), settings, symbol, plausible(symbol))
     if not origin:
-        history, terms = (
-            read_history(frame_sheet(frame), settings, symbol, plausible(symbol)),
-            terms_for(symbol, config),
-        )
+        terms = terms_for(symbol, config)
         market = tradable(in_points(history, terms), terms, "DataFrame")
         assumed = [] if "symbol" in frame.attrs else [f'It has no attrs["symbol"], so it is taken for {symbol}.']
         return market._replace(notes=(*assumed, *market.notes))
-    if (zones := origin["zones"]) and zones != [settings.timezone or zones[0], settings.server_timezone]:
-        raise UserError("These bars were loaded under other time zones: pass the same config= to load_bars().")
-    history = read_history(
-        frame_sheet(frame), settings.model_copy(update={"timezone": None}), symbol, plausible(symbol)
-    )
     market = tradable(history, terms_for(symbol, config, origin["file"] and Path(origin["file"])), origin["source"])
     news = tuple(note for note in market.notes if note not in origin["notes"])
     return market._replace(synthetic=origin["synthetic"], notes=news)
+
+
+def _settings_once_loaded(settings: MarketSettings, zones: list[str | None] | None) -> MarketSettings:
+    if zones and zones != [settings.timezone or zones[0], settings.server_timezone]:
+        raise UserError("These bars were loaded under other time zones: pass the same config= to load_bars().")
+    return settings.model_copy(update={"timezone": None})

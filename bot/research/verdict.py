@@ -55,16 +55,19 @@ def weigh(run: Run, market: Market, trials: int) -> Evidence:
     # An order at the very start of these hours comes before the bid sinks.
     sent = np.array([fill.time % 86_400 for fill in run.fills if fill.cause == "signal"], int)
     if (np.isin(sent // 3600, hours) & (sent != 3600 * hours[0])).any():
-        calm = bars.where(~pd.DatetimeIndex(bars.index).hour.isin(hours), 0.0)
-        without_rollover = statistics.total_interval(daily(calm).to_numpy(), LEVEL)
+        without_rollover = _interval_without(bars, pd.DatetimeIndex(bars.index).hour.isin(hours))
     at_spikes, without_spikes = bars.index.isin(_spikes(market)), None
     if bars[at_spikes].sum() > 0:
-        without_spikes = statistics.total_interval(daily(bars.where(~at_spikes, 0.0)).to_numpy(), LEVEL)
+        without_spikes = _interval_without(bars, at_spikes)
     paid = float(run.trades[list(COSTS)].clip(lower=0).to_numpy().sum())
     interval = statistics.total_interval(days, LEVEL)
     timing = _random_timing_p(run, market)
     twice = round(run.net_profit - paid, 2)
     return Evidence(len(days), interval, trials, deflated, timing, twice, hours, without_rollover, without_spikes)
+
+
+def _interval_without(bars: pd.Series, left_out: np.ndarray) -> tuple[float, float]:
+    return statistics.total_interval(daily(bars.where(~left_out, 0.0)).to_numpy(), LEVEL)
 
 
 def _rollover_hours(market: Market) -> list[int]:

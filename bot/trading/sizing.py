@@ -1,5 +1,7 @@
 """How large an entry may be, and where its stop goes."""
 
+from collections.abc import Iterator
+from itertools import chain
 from math import inf
 from typing import NamedTuple
 
@@ -7,6 +9,7 @@ from bot.brokers.port import Quote
 from bot.config.trading import Risk
 from bot.market import money
 from bot.market.terms import Terms
+from bot.trading.records import Intent
 from bot.trading.statement import Statement
 from strategies.base import Bars, Causal
 from strategies.indicators import atr
@@ -44,21 +47,12 @@ class Sizing:
     def allowance(self, terms: Terms, side: int, quote: Quote, stop: float, room: float) -> tuple[float, str]:
         """The most lots that may be added now, and the rule that says so."""
         risk, statement = self.risk, self.statement
-        accounts, terms_of = statement.accounts, statement.terms
+        accounts = statement.accounts
         on_the_way = [order for symbol in accounts.unsettled if not (order := accounts.sent[symbol][-1]).closes]
         limits = [(terms.volume_max, "the broker's largest order")]
         if stop and room < inf:
-            for symbol, positions in statement.ours.items():
-                for held in positions:
-                    if held.stop:
-                        at_stop = money.loss_at_stop(terms_of(symbol), held.lots, held.price, held.stop) * abs(
-                            held.lots
-                        )
-                        room -= max(held.profit + at_stop, 0.0)
-            for order in on_the_way:
-                if order.stop:
-                    price = order.ask if order.lots > 0 else order.bid
-                    room -= money.loss_at_stop(terms_of(order.symbol), order.lots, price, order.stop) * abs(order.lots)
+            for at_risk in self._at_risk(on_the_way):
+                room -= at_risk
             loss = loss_per_lot(terms, side, quote, stop)
             limits.append((room / loss if loss > 0 else 0.0, "the room left to the loss limits"))
         if risk.max_total_lots:
@@ -66,6 +60,18 @@ class Sizing:
             limits.append((risk.max_total_lots - total, "risk.max_total_lots"))
         lots, rule = min(limits)
         return money.round_lots(terms, max(lots, 0.0)), rule
+
+    def _at_risk(self, on_the_way: list[Intent]) -> Iterator[float]:
+        """What each of our positions, and each of these entries, can still lose at its stop."""
+        terms_of = self.statement.terms
+        for held in chain.from_iterable(self.statement.ours.values()):
+            if held.stop:
+                per_lot = money.loss_at_stop(terms_of(held.symbol), held.lots, held.price, held.stop)
+                yield max(held.profit + per_lot * abs(held.lots), 0.0)
+        for order in on_the_way:
+            if order.stop:
+                price = order.ask if order.lots > 0 else order.bid
+                yield money.loss_at_stop(terms_of(order.symbol), order.lots, price, order.stop) * abs(order.lots)
 
 
 def loss_per_lot(terms: Terms, side: int, quote: Quote, stop: float) -> float:

@@ -18,7 +18,7 @@ from bot.trading.journal import Record
 from bot.trading.keeper import Keeper
 from bot.trading.logs import log
 from bot.trading.notifier import Notifier
-from bot.trading.records import Decision, Event, Intent
+from bot.trading.records import Event, Fill
 from bot.trading.shelf import Shelf
 from bot.trading.status import snapshot
 from bot.trading.store import StoredJournal
@@ -127,8 +127,8 @@ class Trader:
             journal.prune(self.config.live.keep_bars)
         self._polls += 1
         news, journal.news, self.troubles = journal.news, [], troubles
-        if self.folder.dry:  # its deals, and the warnings about them, are the real bot's
-            news = [record for record in news if isinstance(record, Decision | Intent) or _is_routine(record)]
+        if self.folder.dry:
+            news = [record for record in news if not _is_the_real_bots(record)]
         self.announcer.news(news, journal.status)
         self.announcer.trouble(troubles)
 
@@ -246,5 +246,6 @@ class Trader:
         self.cycle.seat(symbol, BASELINES["flat"](0))  # never asked: the symbol is not among those deciding
 
 
-def _is_routine(record: Record) -> bool:
-    return isinstance(record, Event) and record.kind != "warning"
+def _is_the_real_bots(record: Record) -> bool:
+    """A dry run sees the real bot's deals, and would warn about them."""
+    return isinstance(record, Fill) or (isinstance(record, Event) and record.kind == "warning")

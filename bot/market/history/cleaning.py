@@ -16,6 +16,11 @@ def keep(bars: Bars, origin: Origin, rows: Ints | Mask) -> Bars:
     return bars[rows]
 
 
+def repeated(bars: Bars) -> Mask:
+    """Whether each bar has the prices of the one before."""
+    return np.r_[False, np.logical_and.reduce([bars[role][1:] == bars[role][:-1] for role in PRICES])]
+
+
 def check_prices(bars: Bars, origin: Origin) -> None:
     def shown(row: int) -> str:
         return "impossible prices (" + ", ".join(f"{role} {bars[role][row]:.10g}" for role in PRICES) + ")"
@@ -36,10 +41,9 @@ def in_order(bars: Bars, origin: Origin) -> Bars:
         bars = keep(bars, origin, np.argsort(bars["time"], kind="stable"))
     again = np.r_[False, np.diff(bars["time"]) == 0]
     if again.any():
-        same = np.logical_and.reduce([bars[role][1:] == bars[role][:-1] for role in PRICES])
         hint = "" if (bars["time"] % 86400).any() else " No bar has a time of day: has a spreadsheet dropped them?"
         origin.refuse(
-            again & ~np.r_[True, same],
+            again & ~repeated(bars),
             lambda row: f"conflicting duplicate: {origin.place(row - 1)} has the same time and other prices.{hint}",
         )
         origin.notes.append(f"Repeated bars are left out: {again.sum():,}, from {origin.place(int(again.argmax()))}.")
@@ -70,10 +74,6 @@ def without_filler(bars: Bars, origin: Origin) -> Bars:
 
 def without_copies(bars: Bars, origin: Origin) -> Bars:
     """Filling a table's empty rows, as with pandas' `ffill`, repeats one bar all weekend and through every holiday."""
-
-    def repeated(bars: Bars) -> Mask:
-        return np.r_[False, np.logical_and.reduce([bars[role][1:] == bars[role][:-1] for role in PRICES])]
-
     shut, count = weekend(bars["time"]), len(bars)
     if not shut.any() or (again := repeated(bars))[shut].mean() < 0.5 or again[~shut].sum() >= 0.1 * (~shut).sum():
         return bars
