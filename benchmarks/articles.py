@@ -17,8 +17,8 @@ from benchmarks import workloads
 from benchmarks.walk_forward import command, write_bars
 from bot import api, training
 from bot.config import load
-from bot.market import demo
-from bot.training.genetic import begin
+from bot.data import demo
+from bot.models.genetic import begin
 
 RUNS = {
     "genetic, article": ("genetic", "genetic.preset=article", "genetic.generations=50"),

@@ -14,7 +14,7 @@ import pyarrow.csv
 import pyarrow.parquet
 
 from benchmarks.commands import Cost, watched
-from bot.market.demo import noise, plant
+from bot.data.demo import noise, plant
 
 BARS = 4_000_000
 PIECE = 500_000

@@ -15,10 +15,10 @@ from pathlib import Path
 import numpy as np
 
 from bot.config import load
-from bot.market.demo import planted_market, trend
+from bot.data.demo import planted_market, trend
 from tests.fake_terminal import FakeTerminal
-from tests.trading.learners import unproven_model
-from tests.trading.rig import ROOT, Command
+from tests.live.learners import unproven_model
+from tests.live.rig import ROOT, Command
 
 TRAINED, BARS, TARGET_MS = 3000, 400, 20
 SHOWS_BARS = "symbol_info_tick", "copy_rates_from_pos"

@@ -14,11 +14,12 @@ from statistics import median
 import numpy as np
 
 from benchmarks.workloads import FRICTIONLESS
-from bot import training
 from bot.config import Config, load
-from bot.market import demo, money
+from bot.data import demo
+from bot.engine.replay import replay
+from bot.market import money
 from bot.market.market import Market
-from bot.trading.replay import replay
+from bot.models import training
 
 TRAINING, BARS, SEEDS = 4 * demo.BARS_A_YEAR, 6 * demo.BARS_A_YEAR, range(1, 6)
 RULES: dict[str, demo.Rule] = {

@@ -14,9 +14,9 @@ from stable_baselines3.common.evaluation import evaluate_policy
 from stable_baselines3.common.vec_env import VecNormalize
 
 from bot.config import Config
+from bot.data.demo import demo_market
+from bot.data.frames import to_frame
 from bot.environment import MarketEnv
-from bot.market.demo import demo_market
-from bot.market.frames import to_frame
 
 WINDOW = 4
 CONFIG = Config()

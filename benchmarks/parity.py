@@ -8,12 +8,12 @@ import tempfile
 from pathlib import Path
 
 from bot.config import load
-from bot.market.demo import planted_market, trend
-from bot.trading.backtest import backtest
-from bot.trading.run import read_run
+from bot.data.demo import planted_market, trend
+from bot.journal.run import read_run
+from bot.research.backtest import backtest
 from tests.fake_terminal import FakeTerminal
-from tests.trading.learners import facts, unproven_model
-from tests.trading.rig import Command
+from tests.live.learners import facts, unproven_model
+from tests.live.rig import Command
 
 TRAINED, BARS, KILLS = 3000, 1000, 8
 

@@ -10,9 +10,9 @@ package through the real bridge. The package checks arguments before it looks fo
 import os
 import sys
 
-from bot.brokers import host, terminal
-from bot.brokers.bridge import Bridge, Failed
-from bot.brokers.mt5 import Mt5Broker
+from bot.brokers.mt5 import host, terminal
+from bot.brokers.mt5.bridge import Bridge, Failed
+from bot.brokers.mt5.broker import Mt5Broker
 from bot.brokers.port import Order
 from bot.config import Config
 from tests.brokers.markets import walk

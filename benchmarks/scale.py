@@ -11,7 +11,7 @@ import pandas as pd
 
 from benchmarks.commands import watched
 from benchmarks.walk_forward import write_bars
-from bot.market import demo
+from bot.data import demo
 
 USUAL, TIMES = 5 * demo.BARS_A_YEAR, 10
 NOISE = 1.15

@@ -16,12 +16,12 @@ import psutil
 from loguru import logger
 
 from bot.config.broker import Simulator
-from bot.trading.trader import PRUNE_POLLS
+from bot.live.bot import PRUNE_POLLS
 from tests.brokers.markets import walk
 from tests.fake_terminal import FakeTerminal
-from tests.trading.learners import QUICK
-from tests.trading.rig import Bench
-from tests.trading.soak import Soak
+from tests.live.learners import QUICK
+from tests.live.rig import Bench
+from tests.live.soak import Soak
 
 HISTORY = 1100
 COMMON = {"strategy": "evd", "live": {"keep_bars": 1000, "history_bars": 1000}}

@@ -18,14 +18,14 @@ import psutil
 
 from bot.config import load
 from bot.config.broker import Simulator
-from bot.trading.records import Decision
-from bot.trading.shelf import Shelf, teach
-from bot.trading.store import StoredJournal
+from bot.engine.records import Decision
+from bot.journal.database import Journal
+from bot.models.checkpoints import Checkpoints, teach
 from tests.brokers.markets import walk
 from tests.fake_terminal import FakeTerminal
-from tests.trading.learners import trained
-from tests.trading.rig import ROOT, Command
-from tests.trading.soak import ORDER_FAULTS, READS
+from tests.live.learners import trained
+from tests.live.rig import ROOT, Command
+from tests.live.soak import ORDER_FAULTS, READS
 
 HISTORY, BARS, LOTS = 1100, 10_000, 0.1
 FAULTS, KILLS = 0.1, 0.005
@@ -67,7 +67,7 @@ class Trial:
 
     def _as_decided(self):
         """The broker holds what was wanted, unless a risk rule says otherwise, and the journal knows each position."""
-        with StoredJournal(self.bot.folder) as journal, self.terminal.lock:
+        with Journal(self.bot.folder) as journal, self.terminal.lock:
             (decision,), booked = journal.decisions("EURUSD", 1), journal.memory.accounts.open
             positions = {position.id: position.lots for position in self.terminal.broker.positions()}
         held, unit = sum(positions.values()), journal.memory.stances["EURUSD"].unit or LOTS  # less, near a limit
@@ -85,9 +85,9 @@ class Trial:
 
 def check_transitions(folder):
     """The first model, taught every journalled transition in one go, must equal the bot's last checkpoint."""
-    shelf = Shelf(load(None, list(SETTINGS)), "EURUSD", folder.models)
+    shelf = Checkpoints(load(None, list(SETTINGS)), "EURUSD", folder.models)
     first, *_, last = shelf.times(1)
-    with StoredJournal(folder) as journal:
+    with Journal(folder) as journal:
         experiences = journal.experiences("EURUSD", 1, first)
         assert len(experiences) == len(journal.all(Decision)) == BARS + 1, "a bar without its transition"
     teach(twin := shelf.take(1, first), [row for row in experiences if row[0] <= last])

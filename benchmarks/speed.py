@@ -9,10 +9,10 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from benchmarks import history, peers, workloads
-from bot import training
 from bot.config import load
-from bot.market import demo
-from bot.trading.replay import replay
+from bot.data import demo
+from bot.engine.replay import replay
+from bot.models import training
 
 ROUNDS = 3
 Row = tuple[str, str, str, str, bool]

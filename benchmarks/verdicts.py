@@ -14,8 +14,8 @@ import numpy as np
 
 from benchmarks.workloads import FRICTIONLESS
 from bot.config import Config, load
-from bot.market import demo
-from bot.market.catalogue import terms_for
+from bot.data import demo
+from bot.data.catalogue import terms_for
 from bot.market.market import Market
 from bot.research.validation import validate
 from strategies.base import Causal, Signal, Strategy

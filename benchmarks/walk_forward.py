@@ -18,7 +18,7 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 
 from benchmarks.verdicts import YEARS, hours, momentum
-from bot.market import demo
+from bot.data import demo
 
 ROOT = Path(__file__).parents[1]
 MOST_SECONDS = 300

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from bot import training
 from bot.config import Config, load
-from bot.market import demo
+from bot.data import demo
+from bot.engine.replay import replay
 from bot.market.market import Market
-from bot.trading.replay import replay
-from bot.training.evd import EPISODE
+from bot.models import training
+from bot.models.evd import EPISODE
 from strategies.base import Strategy
 from strategies.inputs import warmup
 

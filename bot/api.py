@@ -10,20 +10,20 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from bot import config as configuration
-from bot import training
 from bot.config import Config
+from bot.data.demo import demo_market
+from bot.data.frames import to_frame, to_market
+from bot.data.history import load_history, tradable
+from bot.journal.run import Run
 from bot.market.dates import seconds
-from bot.market.demo import demo_market
-from bot.market.frames import to_frame, to_market
-from bot.market.history import load_history, tradable
 from bot.market.market import Market
-from bot.plugins import choose
+from bot.models import training
+from bot.models.strategy_file import choose
 from bot.research import trials, validation
+from bot.research.backtest import backtest
 from bot.research.baselines import baselines
 from bot.research.report import write_results
 from bot.research.summary import summarise
-from bot.trading.backtest import backtest
-from bot.trading.run import Run
 from kernels.errors import UserError
 
 __all__ = [

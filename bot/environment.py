@@ -11,11 +11,11 @@ from gymnasium.error import InvalidAction, ResetNeeded
 from gymnasium.spaces import Box, Discrete
 
 from bot.config import Config, load
-from bot.market.demo import demo_market
-from bot.market.frames import to_market
-from bot.trading.cycle import Cycle
-from bot.trading.replay import ticks
-from bot.trading.run import Run
+from bot.data.demo import demo_market
+from bot.data.frames import to_market
+from bot.engine.cycle import Cycle
+from bot.engine.replay import ticks
+from bot.journal.run import Run
 from kernels.errors import UserError
 from strategies import features
 from strategies.base import LOOKBACK, Bars, Signal, Situation, Strategy, Vector

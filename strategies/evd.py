@@ -176,10 +176,10 @@ class Evd(Learner):
         counts, tensors = self.agent.snapshot()
         self.explain()
         state = {"inputs": self.inputs.dump(), "counts": counts, "episodes": self.episodes, "record": self.record}
-        models.write(path, models.Model(self.card, state, tensors | {"previous": self._previous}))
+        models.write(path, models.SavedModel(self.card, state, tensors | {"previous": self._previous}))
 
     @classmethod
-    def restore(cls, model: models.Model, settings: EvdSettings, device: Device) -> Self:
+    def restore(cls, model: models.SavedModel, settings: EvdSettings, device: Device) -> Self:
         evd = cls(settings, Inputs.restore(settings, model.state["inputs"]), model.card, device)
         evd.agent.restore(model.state["counts"], model.tensors)
         paper, evidence, usual = model.state["record"]

@@ -98,9 +98,9 @@ class Evolution:
         """The champion, with the whole population."""
         card, state, tensors = self.champion.model()
         tensors |= {"population": self.population.read(), "fitness": np.array(self.fitness, np.float32)}
-        models.write(path, models.Model(card, state | {"record": self.record, "stale": self.stale}, tensors))
+        models.write(path, models.SavedModel(card, state | {"record": self.record, "stale": self.stale}, tensors))
 
-    def restore(self, model: models.Model) -> None:
+    def restore(self, model: models.SavedModel) -> None:
         champion = self.champion
         champion.card, champion.weights = model.card, model.under("champion.")
         champion.evidence = Evidence(*model.state["evidence"])
@@ -139,7 +139,7 @@ def _check_alike(source: Card, card: Card, settings: GeneticSettings) -> None:
             raise UserError(f"Cannot start from {settings.start_from}: its {key} is {theirs[key]}, not {ours[key]}.")
 
 
-def _inherited(source: models.Model, net: Net) -> Vector:
+def _inherited(source: models.SavedModel, net: Net) -> Vector:
     """[members][genes]: a saved population, a champion, or each Q-network of an EVD model."""
     if "population" in source.tensors:
         return source.tensors["population"]

@@ -48,15 +48,15 @@ class Champion(Learner):
     def explain(self) -> None:
         self.card.note = self.inputs.finding() + self.evidence.verdict(self.settings)
 
-    def model(self) -> models.Model:
+    def model(self) -> models.SavedModel:
         state = {"inputs": self.inputs.dump(), "evidence": self.evidence}
-        return models.Model(self.card, state, {f"champion.{name}": w for name, w in self.weights.items()})
+        return models.SavedModel(self.card, state, {f"champion.{name}": w for name, w in self.weights.items()})
 
     def save(self, path: Path) -> None:
         models.write(path, self.model())
 
     @classmethod
-    def restore(cls, model: models.Model, settings: GeneticSettings, device: Device) -> Self:
+    def restore(cls, model: models.SavedModel, settings: GeneticSettings, device: Device) -> Self:
         champion = cls(settings, Inputs.restore(settings, model.state["inputs"]), model.card, device)
         champion.weights, champion.evidence = model.under("champion."), Evidence(*model.state["evidence"])
         return champion

@@ -19,7 +19,7 @@ from strategies.learner import Card
 FORMAT = 1
 
 
-class Model(NamedTuple):
+class SavedModel(NamedTuple):
     card: Card
     state: dict[str, Any]
     tensors: Weights
@@ -28,7 +28,7 @@ class Model(NamedTuple):
         return {name.removeprefix(prefix): t for name, t in self.tensors.items() if name.startswith(prefix)}
 
 
-def write(path: Path, model: Model) -> None:
+def write(path: Path, model: SavedModel) -> None:
     tensors = {name: np.ascontiguousarray(tensor) for name, tensor in model.tensors.items()}
     text = json.dumps({"card": model.card.model_dump(), "state": model.state})
     header = {"format": FORMAT, "checksum": _checksum(text, tensors), "text": text}
@@ -37,13 +37,13 @@ def write(path: Path, model: Model) -> None:
         save_file(tensors, draft, {"model": json.dumps(header)})
 
 
-def read(path: Path) -> Model:
+def read(path: Path) -> SavedModel:
     with _opened(path) as (file, header):
         tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         if _checksum(header["text"], tensors) != header["checksum"]:
             raise ValueError("its checksum is wrong")
         contents = json.loads(header["text"])
-        return Model(Card(**contents["card"]), contents["state"], tensors)
+        return SavedModel(Card(**contents["card"]), contents["state"], tensors)
 
 
 def read_card(path: Path) -> Card:

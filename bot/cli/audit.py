@@ -3,8 +3,8 @@
 import typer
 
 from bot.cli import options
+from bot.live.audit import audit, describe, faults
 from bot.text import printable
-from bot.trading.audit import audit, describe, faults
 
 
 def command(

@@ -5,11 +5,11 @@ from typing import Annotated
 
 import typer
 
-from bot.brokers.checkup import Check, examine, trial_trade
-from bot.brokers.mt5 import Mt5Broker
+from bot.brokers.mt5.broker import Mt5Broker
+from bot.brokers.mt5.checkup import Diagnosis, examine, trial_trade
 from bot.cli import options
 from bot.config import Config
-from bot.training import device_name
+from bot.models.training import device_name
 from kernels.errors import UserError
 from kernels.runtime import register
 
@@ -41,14 +41,14 @@ def command(
     raise typer.Exit(0 if passed else 1)
 
 
-def _checks(config: Config, test_trade: bool, register_opencl: bool) -> Iterator[Check]:
+def _checks(config: Config, test_trade: bool, register_opencl: bool) -> Iterator[Diagnosis]:
 
     if register_opencl:
-        yield Check("OpenCL registry", "ok", register())
+        yield Diagnosis("OpenCL registry", "ok", register())
     try:
-        yield Check("Compute device", "ok", device_name(config))
+        yield Diagnosis("Compute device", "ok", device_name(config))
     except UserError as error:
-        yield Check("Compute device", "failed", "not available", str(error))
+        yield Diagnosis("Compute device", "failed", "not available", str(error))
     with Mt5Broker(config, reading=True) as broker:
         ready = True
         for check in examine(broker, config):
@@ -58,4 +58,4 @@ def _checks(config: Config, test_trade: bool, register_opencl: bool) -> Iterator
             # Another magic number than the bot's, or a running bot would take the position for its own.
             yield trial_trade(broker, config.market.symbols[0], config.live.magic + 1)
         elif test_trade:
-            yield Check("Test trade", "failed", "not made", "put the failures above right first")
+            yield Diagnosis("Test trade", "failed", "not made", "put the failures above right first")

@@ -6,13 +6,13 @@ from typing import Annotated, Any
 
 import typer
 
-from bot.brokers.download import download
-from bot.brokers.mt5 import Mt5Broker
+from bot.brokers.mt5.broker import Mt5Broker
+from bot.brokers.mt5.download import download
 from bot.brokers.port import Unavailable
 from bot.cli import options
+from bot.data.saved_terms import terms_path
 from bot.market.bars import iso
 from bot.market.gaps import find_gaps
-from bot.market.saved_terms import terms_path
 from kernels.errors import UserError
 
 GAPS_SHOWN = 20

@@ -5,8 +5,8 @@ from typing import Any
 import typer
 
 from bot.cli import options
-from bot.trading.folder import WAIT_SECONDS, StateFolder
-from bot.trading.status import open_positions, read_status
+from bot.journal.folder import WAIT_SECONDS, StateFolder
+from bot.live.status import open_positions, read_status
 from kernels.errors import UserError
 
 
@@ -25,7 +25,7 @@ def command(
     folder.flatten.touch()
     folder.await_bot(folder.flatten)
     if folder.flatten.exists() and not folder.running():
-        from bot.trading.live import close_out  # slow to import
+        from bot.live.service import close_out  # slow to import
 
         close_out(config, WAIT_SECONDS)
     if unknown:

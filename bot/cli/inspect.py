@@ -7,10 +7,10 @@ import typer
 
 from bot.cli import options
 from bot.config import Config
+from bot.data.catalogue import terms_for
+from bot.data.history import in_points, locate, read_file, tradable
 from bot.market.bars import TIMEFRAMES, iso
-from bot.market.catalogue import terms_for
 from bot.market.gaps import find_gaps
-from bot.market.history import in_points, locate, read_file, tradable
 from bot.text import printable
 from kernels.errors import UserError
 

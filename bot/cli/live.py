@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from bot.cli import options
-from bot.trading.live import live
+from bot.live.service import live
 
 
 def command(

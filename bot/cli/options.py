@@ -15,7 +15,7 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from bot.config import Config, load
 from bot.market.dates import seconds
 from bot.market.market import Market
-from bot.plugins import choose
+from bot.models.strategy_file import choose
 from kernels.errors import UserError
 
 ConfigFile = Annotated[
@@ -59,8 +59,8 @@ def market(specs: list[str] | None, config: Config, seed: int = 0) -> Market:
     if specs and specs[1:]:
         raise UserError("This command takes one --data: run it once for each symbol.")
     # Imported here, since `status` must answer in less time than pandas takes to load.
-    from bot.market.demo import demo_market
-    from bot.market.history import load_market
+    from bot.data.demo import demo_market
+    from bot.data.history import load_market
 
     loaded = load_market(specs[0], config) if specs else demo_market(config, seed)
     for note in loaded.notes:

@@ -1,7 +1,7 @@
 """`pause`."""
 
 from bot.cli import options
-from bot.trading.folder import StateFolder
+from bot.journal.folder import StateFolder
 
 
 def command(

@@ -5,13 +5,13 @@ from typing import Annotated
 
 import typer
 
-from bot import training
 from bot.cli import options
 from bot.market.bars import iso
+from bot.models import training
+from bot.models.priority import give_way
 from bot.research import summary, trials
+from bot.research.backtest import backtest
 from bot.research.baselines import baselines
-from bot.trading.backtest import backtest
-from bot.training.priority import give_way
 
 SYNTHETIC = "This is the demo market. It is synthetic, with a planted edge: the result says nothing about real prices."
 

@@ -9,15 +9,15 @@ import typer
 
 from bot.cli import options
 from bot.config import Config, SymbolSettings
+from bot.engine.state import Memory
+from bot.journal.database import Journal
+from bot.journal.folder import StateFolder
+from bot.journal.run import read_run
 from bot.market.bars import iso
+from bot.models.checkpoints import Checkpoints
 from bot.research import summary
 from bot.research.baselines import baselines
 from bot.research.report import write_results
-from bot.trading.folder import StateFolder
-from bot.trading.memory import Memory
-from bot.trading.run import read_run
-from bot.trading.shelf import Shelf
-from bot.trading.store import StoredJournal
 from kernels.errors import UserError
 from strategies.learner import Card
 from strategies.models import read_card
@@ -38,7 +38,7 @@ def command(
     config = options.configure(config_file, overrides)
     folder = StateFolder(config.live.state_dir)
     run = read_run(folder.path)
-    with StoredJournal(folder) as journal:
+    with Journal(folder) as journal:
         markets, memory = journal.markets(), journal.memory
     config = _as_traded(config, memory)
     warnings = []
@@ -70,7 +70,7 @@ def _as_traded(config: Config, memory: Memory) -> Config:
 def _cards(config: Config, memory: Memory, folder: StateFolder) -> Iterator[Card]:
     """Of the models in charge. The running bot may delete a checkpoint at any time."""
     for symbol, stance in memory.stances.items():
-        shelf = Shelf(config, symbol, folder.models)
+        shelf = Checkpoints(config, symbol, folder.models)
         for time in shelf.times(stance.model)[:1]:
             with suppress(UserError, OSError):
                 yield read_card(shelf.path(stance.model, time))

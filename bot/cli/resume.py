@@ -1,8 +1,8 @@
 """`resume`."""
 
 from bot.cli import options
-from bot.trading.folder import StateFolder
-from bot.trading.store import StoredJournal
+from bot.journal.database import Journal
+from bot.journal.folder import StateFolder
 
 
 def command(
@@ -10,7 +10,7 @@ def command(
 ) -> None:
     """Lift a pause or a halt. The limit that caused a halt then counts anew from the present equity."""
     folder = StateFolder(options.configure(config_file, overrides).live.state_dir)
-    with StoredJournal(folder) as journal:
+    with Journal(folder) as journal:
         halt = journal.memory.marks.halt
     lifted = ["pause"] * folder.paused.exists() + [f"{halt} halt"] * bool(halt)
     if folder.flatten.exists():

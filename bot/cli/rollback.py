@@ -5,9 +5,9 @@ from typing import Annotated
 import typer
 
 from bot.cli import options
-from bot.trading.folder import StateFolder
-from bot.trading.memory import predecessor
-from bot.trading.store import StoredJournal
+from bot.engine.state import predecessor
+from bot.journal.database import Journal
+from bot.journal.folder import StateFolder
 from kernels.errors import UserError
 
 
@@ -19,7 +19,7 @@ def command(
 ) -> None:
     """Put the previous model back in charge, from the next bar on. Repeat it to go further back."""
     folder = StateFolder(options.configure(config_file, overrides).live.state_dir)
-    with StoredJournal(folder) as journal:
+    with Journal(folder) as journal:
         reigns = {name: own for name, own in journal.memory.reigns.items() if journal.memory.stances[name].model}
     named = [name for name in reigns if symbol is None or name.upper() == symbol.upper()]
     if len(named) != 1:

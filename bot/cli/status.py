@@ -1,9 +1,9 @@
 """`status`."""
 
 from bot.cli import options
+from bot.journal.folder import StateFolder
+from bot.live.status import describe, read_status
 from bot.text import printable
-from bot.trading.folder import StateFolder
-from bot.trading.status import describe, read_status
 
 
 def command(

@@ -6,10 +6,10 @@ from typing import Annotated
 
 import typer
 
-from bot import training
 from bot.cli import options
 from bot.market.bars import iso
-from bot.training.priority import give_way
+from bot.models import training
+from bot.models.priority import give_way
 from kernels.errors import UserError
 
 

@@ -11,10 +11,10 @@ from rich.text import Text
 from bot.cli import options
 from bot.market.bars import iso
 from bot.market.market import Market
+from bot.models.priority import give_way
 from bot.research import summary
 from bot.research.report import write_results
 from bot.research.validation import Finding, validate
-from bot.training.priority import give_way
 from kernels.errors import UserError
 
 Out = Annotated[Path, typer.Option("--out", metavar="DIR", help="Where the report, trades and decisions go.")]

@@ -6,11 +6,11 @@ from typing import Any, Self
 
 from pydantic import Field
 
-from bot.config.broker import Costs, Simulator, Terminal
+from bot.config.broker import Costs, Simulator, TerminalSettings
 from bot.config.checking import checked
 from bot.config.market import MarketSettings, Symbol
 from bot.config.reading import anchored, merged, parse_override, read_file
-from bot.config.research import Validation
+from bot.config.research import ValidationSettings
 from bot.config.trading import ACCOUNT_WIDE, Live, Notify, Retrain, Risk
 from kernels.errors import UserError
 from kernels.settings import Settings
@@ -41,11 +41,11 @@ class Config(Settings):
     costs: Costs = Costs()
     risk: Risk = Risk()
     simulator: Simulator = Simulator()
-    terminal: Terminal = Terminal()
+    terminal: TerminalSettings = TerminalSettings()
     live: Live = Live()
     notify: Notify = Notify()
     retrain: Retrain = Retrain()
-    validation: Validation = Validation()
+    validation: ValidationSettings = ValidationSettings()
     compute: Compute = Compute()
     evd: EvdSettings = EvdSettings()
     genetic: GeneticSettings = GeneticSettings()

@@ -43,7 +43,7 @@ class Simulator(Settings):
     """The margin level under which the broker closes positions."""
 
 
-class Terminal(Settings):
+class TerminalSettings(Settings):
     python: tuple[str, ...] = ()
     """The command that starts a Python with the MetaTrader5 package. Left out: the bot's own."""
     timeout_seconds: float = Field(30, ge=0.05, le=3600)

@@ -5,7 +5,7 @@ from pydantic import Field
 from kernels.settings import Settings
 
 
-class Validation(Settings):
+class ValidationSettings(Settings):
     folds: int = Field(4, ge=2, le=100)
     """Stretches of equal length, each traded by a model trained on the bars before it."""
     seeds: int = Field(3, ge=1, le=100)

@@ -1,1 +1,1 @@
-"""Bars, history files, the terms of a symbol and money arithmetic."""
+"""Bars, timeframes, terms, money and clocks."""

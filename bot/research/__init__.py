@@ -1,1 +1,1 @@
-"""Statistics, the walk-forward test and the report."""
+"""Backtests, the walk-forward test with its verdict, and the report."""

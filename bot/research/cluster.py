@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from bot.config import Config
-from bot.config.broker import Terminal
+from bot.config.broker import TerminalSettings
 from bot.config.trading import Notify
 from kernels.errors import UserError
 
@@ -111,7 +111,7 @@ def connect(address: str) -> Iterator[Cluster]:
 
 def without_secrets(config: Config) -> Config:
     """No worker needs a login or a notifier's token."""
-    return config.model_copy(update={"terminal": Terminal(), "notify": Notify()})
+    return config.model_copy(update={"terminal": TerminalSettings(), "notify": Notify()})
 
 
 class _Parcel:

@@ -10,10 +10,10 @@ from tempfile import TemporaryDirectory
 from filelock import FileLock, Timeout
 from pydantic import ValidationError
 
-from bot.plugins import BUILT_IN, locate
+from bot.models.strategy_file import BUILT_IN, locate
+from bot.models.training import Progress
 from bot.research import cluster, trials
 from bot.research.walk import Leg, Outcome, Study, walk
-from bot.training import Progress
 from kernels.errors import UserError
 from kernels.files import replacing
 

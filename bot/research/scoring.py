@@ -14,8 +14,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from bot.models import genetic
+from bot.models.job import Job
 from bot.research import cluster
-from bot.training import Job, genetic
 from strategies.base import Vector
 from strategies.evolution import Evolution
 from strategies.inputs import Inputs

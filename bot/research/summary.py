@@ -9,8 +9,8 @@ from rich import box
 from rich.table import Table
 from rich.text import Text
 
+from bot.journal.run import COSTS, Run
 from bot.research.statistics import sharpe
-from bot.trading.run import COSTS, Run
 
 
 class Summary(NamedTuple):

@@ -10,8 +10,8 @@ from pydantic_core import to_json
 
 from bot.config import Config
 from bot.market.market import Market
-from bot.plugins import BUILT_IN, locate, uses_seed
-from bot.training import LEARNERS
+from bot.models.strategy_file import BUILT_IN, locate, uses_seed
+from bot.models.training import LEARNERS
 from kernels.errors import UserError
 from kernels.files import replacing
 

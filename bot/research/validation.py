@@ -8,16 +8,16 @@ from typing import Any, Literal
 import pandas as pd
 
 from bot.config import Config
+from bot.journal.run import Run
 from bot.market.bars import iso
 from bot.market.market import Market
+from bot.models.training import Progress, prepare
 from bot.research import cluster, trials, verdict
 from bot.research.baselines import HOLD, baselines
 from bot.research.legs import walked
 from bot.research.summary import results, summarise
-from bot.research.verdict import Check, Evidence
+from bot.research.verdict import Check, LuckTests
 from bot.research.walk import Fold, Leg, Outcome, Study, join, plan
-from bot.trading.run import Run
-from bot.training import Progress, prepare
 from strategies.base import Strategy
 from strategies.learner import Card
 
@@ -34,7 +34,7 @@ class Finding:
     baselines: dict[str, Run]
     folds: pd.DataFrame
     seeds: pd.DataFrame
-    evidence: Evidence
+    evidence: LuckTests
     checks: list[Check]
     cautions: list[str]
     cards: list[Card]

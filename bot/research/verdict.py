@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from bot.journal.run import COSTS, Run
 from bot.market import money as arithmetic
 from bot.market.gaps import shifted_rollover
 from bot.market.market import Market
 from bot.research import statistics
 from bot.research.summary import daily, money, results, summarise
-from bot.trading.run import COSTS, Run
 
 LEVEL = 0.01
 FEWEST_TRADES = 30
@@ -21,7 +21,7 @@ SPIKE = 8
 UNREAL_SHARPE = 5
 
 
-class Evidence(NamedTuple):
+class LuckTests(NamedTuple):
     days: int
     interval: tuple[float, float]
     """Bootstrap bounds on the net profit, each wrong with probability `LEVEL`."""
@@ -43,7 +43,7 @@ class Check(NamedTuple):
     reason: str
 
 
-def weigh(run: Run, market: Market, trials: int) -> Evidence:
+def weigh(run: Run, market: Market, trials: int) -> LuckTests:
     bars = results(run)
     days = daily(bars).to_numpy()
     # Among worthless strategies the Sharpe ratio varies by 1 / days. The trials' own variance would also count
@@ -63,7 +63,7 @@ def weigh(run: Run, market: Market, trials: int) -> Evidence:
     interval = statistics.total_interval(days, LEVEL)
     timing = _random_timing_p(run, market)
     twice = round(run.net_profit - paid, 2)
-    return Evidence(len(days), interval, trials, deflated, timing, twice, hours, without_rollover, without_spikes)
+    return LuckTests(len(days), interval, trials, deflated, timing, twice, hours, without_rollover, without_spikes)
 
 
 def _interval_without(bars: pd.Series, left_out: np.ndarray) -> tuple[float, float]:
@@ -95,7 +95,7 @@ def _random_timing_p(run: Run, market: Market) -> float:
     return (1 + int((totals >= trades["gross"].sum()).sum())) / (1 + len(totals))
 
 
-def checks(run: Run, hold: Run, folds: Sequence[float], evidence: Evidence) -> list[Check]:
+def checks(run: Run, hold: Run, folds: Sequence[float], evidence: LuckTests) -> list[Check]:
     own, holder = summarise(run), summarise(hold)
     if not own.trades:
         return [Check("Enough trades", False, f"It made no trade in {evidence.days:,} days: nothing was won or lost.")]
@@ -159,7 +159,7 @@ def _floored(confidence: float) -> str:
     return f"{int(confidence * 1000) / 1000:.3f}"
 
 
-def cautions(run: Run, folds: Sequence[float], seeds: Sequence[float], evidence: Evidence, real: bool) -> list[str]:
+def cautions(run: Run, folds: Sequence[float], seeds: Sequence[float], evidence: LuckTests, real: bool) -> list[str]:
     """What a trader should know of a profit, although it does not decide the verdict."""
     if run.net_profit <= 0:
         return []

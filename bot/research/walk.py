@@ -10,13 +10,13 @@ import numpy as np
 from pydantic import BaseModel
 
 from bot.config import Config
-from bot.config.research import Validation
+from bot.config.research import ValidationSettings
+from bot.engine.records import Decision, Event, Fill
+from bot.engine.replay import replay
+from bot.journal.run import Run
 from bot.market.bars import iso
 from bot.market.market import Market
-from bot.trading.records import Decision, Event, Fill
-from bot.trading.replay import replay
-from bot.trading.run import Run
-from bot.training import Progress
+from bot.models.training import Progress
 from kernels.errors import UserError
 from strategies.base import Strategy
 from strategies.baselines import Random
@@ -32,7 +32,7 @@ class Study(NamedTuple):
     config: Config
     market: Market
     train: Callable[..., Strategy]
-    """Is called like `bot.training.prepare`."""
+    """Is called like `bot.models.training.prepare`."""
 
 
 class Fold(NamedTuple):
@@ -69,7 +69,7 @@ class Outcome(BaseModel):
     card: Card | None
 
 
-def plan(bars: int, settings: Validation) -> list[Fold]:
+def plan(bars: int, settings: ValidationSettings) -> list[Fold]:
     first = round(bars * settings.training_percent / 100)
     if min(first - settings.gap_bars, (bars - first) // settings.folds) < FEWEST_BARS:
         share = settings.training_percent / 100

@@ -2,8 +2,8 @@ from contextlib import ExitStack
 
 import pytest
 
-from bot.brokers import mt5_history
-from bot.brokers.mt5 import Mt5Broker
+from bot.brokers.mt5 import history
+from bot.brokers.mt5.broker import Mt5Broker
 from bot.config import load
 from bot.config.broker import Simulator
 from tests.brokers.markets import walk
@@ -13,7 +13,7 @@ from tests.fake_terminal import FakeTerminal
 @pytest.fixture
 def stack(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(mt5_history, "SETTLE_SECONDS", 0.1)
+    monkeypatch.setattr(history, "SETTLE_SECONDS", 0.1)
     with ExitStack() as stack:
         yield stack
 

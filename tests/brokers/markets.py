@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from bot.config import Config
+from bot.data.catalogue import terms_for
 from bot.market.bars import BAR
-from bot.market.catalogue import terms_for
 from bot.market.market import Market
 
 HOUR, DAY = 3600, 86_400

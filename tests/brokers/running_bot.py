@@ -2,9 +2,9 @@
 
 import time
 
-from bot.trading.records import Fill
-from bot.trading.store import StoredJournal
-from tests.trading.rig import Command
+from bot.engine.records import Fill
+from bot.journal.database import Journal
+from tests.live.rig import Command
 
 LOTS, MAGIC = 0.1, 3038
 STRATEGY = "def decide(bars, situation):\n    return 1 if situation.time // 3600 % 2 else -1\n"
@@ -21,8 +21,8 @@ true_time, folder = time.time, sys.argv.pop(1)
 time.time = lambda: true_time() + sum(map(int, os.listdir(folder)))
 class Skewed(datetime.datetime):
     now = classmethod(lambda cls, zone=None: cls.fromtimestamp(time.time(), zone))
-import apscheduler.schedulers.base, apscheduler.executors.base, bot.cli, bot.trading.live
-for module in apscheduler.schedulers.base, apscheduler.executors.base, bot.trading.live:
+import apscheduler.schedulers.base, apscheduler.executors.base, bot.cli, bot.live.service
+for module in apscheduler.schedulers.base, apscheduler.executors.base, bot.live.service:
     module.datetime = Skewed
 sys.exit(bot.cli.main())
 """
@@ -50,7 +50,7 @@ class RunningBot(Command):
             return [deal for deal in self.terminal.broker.deals(since) if deal.magic == MAGIC]
 
     def journalled(self):
-        with StoredJournal(self.folder) as journal:
+        with Journal(self.folder) as journal:
             return sorted(fill.id for fill in journal.all(Fill))
 
     def until(self, condition, seconds=30):

@@ -3,8 +3,8 @@ import json
 import pytest
 
 from bot.config import Config
-from bot.market.catalogue import known_symbol, terms_for
-from bot.market.saved_terms import terms_text
+from bot.data.catalogue import known_symbol, terms_for
+from bot.data.saved_terms import terms_text
 from bot.market.terms import Terms
 from kernels.errors import UserError
 

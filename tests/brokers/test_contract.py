@@ -3,7 +3,7 @@
 import pytest
 
 from bot.brokers.port import Order
-from bot.brokers.simulated import SimulatedBroker
+from bot.brokers.simulator.broker import SimulatedBroker
 from bot.config.broker import Simulator
 from tests.brokers.markets import HOUR, MONDAY, candles
 

@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from bot.brokers import checkup
+from bot.brokers.mt5 import checkup
 from tests.cli.running import run
 
 

@@ -4,8 +4,8 @@ from pathlib import Path
 import numpy as np
 
 from bot.config import Config
+from bot.data.history import load_market
 from bot.market.bars import iso
-from bot.market.history import load_market
 from tests.brokers.markets import walk
 from tests.cli.running import run
 

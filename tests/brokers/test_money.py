@@ -9,11 +9,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bot.brokers.port import Order
-from bot.brokers.simulated import SimulatedBroker
+from bot.brokers.simulator.broker import SimulatedBroker
 from bot.config import Config
 from bot.config.broker import Simulator
+from bot.data.catalogue import terms_for
 from bot.market import money
-from bot.market.catalogue import terms_for
 from tests.brokers.markets import DAY, HOUR, MONDAY, walk
 
 DEALS = Path(__file__).parents[3] / "shared" / "data" / "deals"

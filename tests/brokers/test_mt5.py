@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from bot.brokers import mt5_history
+from bot.brokers.mt5 import history
 from bot.brokers.port import Order, Unavailable
 from kernels.errors import UserError
 from tests.brokers.markets import walk
@@ -105,7 +105,7 @@ def test_reads_as_many_bars_as_the_terminals_limit_lets_it(start_terminal, conne
 
 @pytest.mark.parametrize("count", [59, 150, 1000])
 def test_a_long_history_is_read_page_by_page(terminal, connect, monkeypatch, count):
-    monkeypatch.setattr(mt5_history, "PAGE", 30)
+    monkeypatch.setattr(history, "PAGE", 30)
     assert connect().bars("EURUSD", count).tolist() == terminal.broker.bars("EURUSD", count).tolist()
 
 

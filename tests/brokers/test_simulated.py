@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from bot.brokers.port import Order, Unavailable
-from bot.brokers.simulated import SimulatedBroker
+from bot.brokers.simulator.broker import SimulatedBroker
 from bot.config.broker import Simulator
 from kernels.errors import UserError
 from tests.brokers.markets import DAY, HOUR, MONDAY, candles

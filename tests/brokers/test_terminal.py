@@ -31,7 +31,9 @@ def test_a_failed_call_is_no_answer_and_the_next_one_works(terminal, connect, fa
 
 def test_a_hung_host_does_not_outlive_a_killed_bot(terminal):
     terminal.inject("account_info", "hang")
-    code = "from bot.brokers.bridge import Bridge; b = Bridge((), 600); b.call('initialize'); b.call('account_info')"
+    code = (
+        "from bot.brokers.mt5.bridge import Bridge; b = Bridge((), 600); b.call('initialize'); b.call('account_info')"
+    )
     with subprocess.Popen([sys.executable, "-c", code], cwd=Path(__file__).parents[2]) as bot:
         with terminal.lock:
             assert terminal.lock.wait_for(lambda: terminal.calls["account_info"], 60)

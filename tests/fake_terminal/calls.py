@@ -5,9 +5,9 @@ from fnmatch import fnmatch
 import numpy as np
 
 from bot.brokers.port import Order, Unavailable
-from bot.brokers.simulated import SimulatedBroker
+from bot.brokers.simulator.broker import SimulatedBroker
+from bot.data.catalogue import known_symbol
 from bot.market import money
-from bot.market.catalogue import known_symbol
 
 PRICES = [(name, "<f8") for name in ("open", "high", "low", "close")]
 RATES = np.dtype([("time", "<i8"), *PRICES, ("tick_volume", "<u8"), ("spread", "<i4"), ("real_volume", "<u8")])

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 from bot import api
-from bot.market.demo import noise, plant, trend
-from bot.market.frames import to_market
+from bot.data.demo import noise, plant, trend
+from bot.data.frames import to_market
 from tests.cli.running import run
 
 

@@ -18,8 +18,8 @@ import pytest
 
 from bot.cli import options
 from bot.config import load
-from bot.market import demo
-from bot.market.catalogue import known_symbol, plausible
+from bot.data import demo
+from bot.data.catalogue import known_symbol, plausible
 from tests.cli.running import run
 
 ROOT = Path(__file__).parents[2]

@@ -6,8 +6,8 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 
 from bot import api
+from bot.data.frames import to_market
 from bot.environment import MarketEnv, observe
-from bot.market.frames import to_market
 
 BARS = api.demo_bars()[:1500]
 

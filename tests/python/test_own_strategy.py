@@ -2,14 +2,14 @@ import pandas as pd
 import pytest
 
 from bot.config import load
+from bot.data.demo import noise, plant
+from bot.data.history import load_market
+from bot.journal.run import read_run
 from bot.market.bars import iso
-from bot.market.demo import noise, plant
-from bot.market.history import load_market
 from bot.research.trials import is_seeded
-from bot.trading.run import read_run
 from tests.cli.running import run
 from tests.fake_terminal.server import FakeTerminal
-from tests.trading.rig import Command
+from tests.live.rig import Command
 
 BARS = plant(noise, 5, 1500).bars
 

@@ -3,7 +3,7 @@
 from benchmarks.verdicts import FRICTIONLESS
 from benchmarks.walk_forward import write_bars
 from bot.config import load
-from bot.market import demo
+from bot.data import demo
 from strategies.base import Signal, Strategy
 
 

@@ -11,11 +11,11 @@ pytest.importorskip("distributed")
 from distributed import get_client
 
 from benchmarks.cluster import loopback_cluster, stop
-from bot import training
+from bot.models import genetic, training
+from bot.models.job import Job
 from bot.research import cluster
 from bot.research.scoring import Copy, score, scoring
 from bot.research.validation import validate
-from bot.training import Job, genetic
 from strategies import models
 from tests.cli.running import run
 from tests.research.samples import frictionless, market, momentum, saved

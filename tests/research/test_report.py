@@ -7,17 +7,17 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from bot.engine.replay import replay
+from bot.journal.run import COSTS
 from bot.research.baselines import baselines
 from bot.research.report import charts, write_results
 from bot.research.validation import validate
-from bot.trading.replay import replay
-from bot.trading.run import COSTS
 from strategies.learner import Card
 from tests.cli.running import run
 from tests.fake_terminal import FakeTerminal
+from tests.live.rig import Bench
 from tests.research.browser import CHROMIUM, look
 from tests.research.samples import Rule, follow, load, market, momentum, saved, trainer
-from tests.trading.rig import Bench
 
 browser = pytest.mark.skipif(not CHROMIUM, reason="needs chromium")
 MARKUP = "</script><b id=x>{{7*7}}<!--"

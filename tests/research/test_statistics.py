@@ -2,11 +2,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from bot.engine.records import Decision, Fill
+from bot.engine.replay import replay
+from bot.journal.run import Run
 from bot.research import statistics, summary
 from bot.research.baselines import FLAT, HOLD, baselines
-from bot.trading.records import Decision, Fill
-from bot.trading.replay import replay
-from bot.trading.run import Run
 from strategies.baselines import Crossover
 from tests.research.samples import load, market
 

@@ -3,9 +3,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from bot.market.history import load_market
+from bot.data.history import load_market
+from bot.journal.run import COSTS
 from bot.research.validation import validate
-from bot.trading.run import COSTS
 from tests.research.samples import follow, frictionless, load, market, momentum, trainer
 
 REAL = Path(__file__).parents[3] / "shared/data/bars/EURUSD_2017_2025.csv"

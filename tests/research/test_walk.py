@@ -5,9 +5,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from bot.models.training import prepare
 from bot.research import trials
 from bot.research.validation import validate
-from bot.training import prepare
 from kernels.errors import UserError
 from tests.cli.running import run
 from tests.research.samples import Rule, follow, frictionless, load, market, saved, trainer

@@ -3,12 +3,13 @@ import pandas as pd
 import pytest
 
 from bot.config import load
-from bot.market import demo, money
+from bot.data import demo
+from bot.market import money
 from bot.market.bars import BAR
 from strategies import features, indicators
 from strategies.base import LOOKBACK
 from strategies.inputs import Inputs
-from tests.history.files import SHARED, needs_shared
+from tests.data.files import SHARED, needs_shared
 
 BARS = demo.plant(demo.noise, 0, 1500).bars
 

@@ -8,17 +8,17 @@ import numpy as np
 import pytest
 
 from benchmarks.workloads import FRICTIONLESS
-from bot import training
 from bot.config import load
-from bot.market import demo
-from bot.trading.replay import replay
-from bot.training import evd as evd_training
-from bot.training import job as jobs
-from bot.training.genetic import begin
+from bot.data import demo
+from bot.engine.replay import replay
+from bot.models import evd as evd_training
+from bot.models import job as jobs
+from bot.models import training
+from bot.models.genetic import begin
 from kernels.errors import UserError
 from strategies import models
 from tests.cli.running import run
-from tests.trading.learners import QUICK, facts
+from tests.live.learners import QUICK, facts
 
 MARKET = demo.planted_market(demo.trend, load(None, []), 0, 1000)
 either = pytest.mark.parametrize("strategy", training.LEARNERS)
@@ -74,7 +74,7 @@ def test_only_the_same_data_settings_and_seed_resume(checkpoints, tmp_path):
 
 def test_a_killed_command_resumes_and_ends_with_the_same_file(tmp_path):
     words = ["train", "--strategy", "genetic", "--to", "2018", "--set", "genetic={generations=400,patience=0}", "--out"]
-    hasty = "import sys, bot.cli, bot.training.job as j; j.CHECKPOINT_SECONDS = 0; bot.cli.main(sys.argv[1:])"
+    hasty = "import sys, bot.cli, bot.models.job as j; j.CHECKPOINT_SECONDS = 0; bot.cli.main(sys.argv[1:])"
     with subprocess.Popen([sys.executable, "-c", hasty, *words, tmp_path / "killed"]) as process:
         while process.poll() is None and not any(tmp_path.glob("*.checkpoint")):
             time.sleep(0.01)

@@ -10,10 +10,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from plotly.offline import get_plotlyjs
 
 from bot.config import Config
+from bot.journal.run import Run
 from bot.market.market import Market
 from bot.research import summary
 from bot.research.report import charts, facts
-from bot.trading.run import Run
 from kernels.files import replacing
 from strategies.learner import Card
 

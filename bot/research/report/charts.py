@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bot.journal.run import COSTS, Run
 from bot.market.market import Market
 from bot.research.summary import drawdown
-from bot.trading.run import COSTS, Run
 from strategies.base import Floats
 from strategies.learner import Card
 

@@ -8,11 +8,11 @@ import pandas as pd
 from pydantic_core import to_json
 
 from bot.config import Config
+from bot.journal.run import COSTS, Run
 from bot.market.bars import iso
 from bot.market.market import Market
+from bot.models.training import USE
 from bot.research.summary import results
-from bot.trading.run import COSTS, Run
-from bot.training import USE
 from strategies.learner import Card
 
 

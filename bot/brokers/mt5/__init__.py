@@ -1,0 +1,1 @@
+"""A MetaTrader 5 terminal as the broker."""

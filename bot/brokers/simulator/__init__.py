@@ -1,0 +1,1 @@
+"""A broker that plays history back."""

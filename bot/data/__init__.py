@@ -1,0 +1,1 @@
+"""History files, the catalogue of symbols, saved terms and the demo market."""

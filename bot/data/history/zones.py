@@ -1,0 +1,58 @@
+"""From a file's clock to the server's."""
+
+import re
+from contextlib import suppress
+
+import numpy as np
+import pandas as pd
+
+from bot.config.market import SERVER, MarketSettings
+from bot.data.history.sheet import Ints, Origin
+from bot.data.history.stamps import Stamps
+from bot.market.bars import iso, weekend
+from bot.market.clock import Clock
+
+
+def moments(stamps: Stamps, headings: dict[str, str], settings: MarketSettings, origin: Origin) -> Ints | None:
+    """The times in UTC, or None if they are on the server's clock as they stand. Rows run oldest first."""
+    times, kind = stamps
+    if kind == "zoned":
+        return times
+    if settings.timezone == SERVER or (kind == "plain" and SERVER in headings.get("time", "").lower()):
+        return None
+    # MetaTrader counts the seconds of its server's clock as if that were UTC. TradingView counts true ones.
+    from_terminal = "tick" in headings.get("volume", "").lower() or "spread" in headings
+    if kind == "plain" or (kind == "epoch" and from_terminal):
+        zone = _zone_in(headings.get("time", "")) or _zone_in(headings.get("date", "")) or settings.timezone
+        return _to_utc(times, Clock.named(zone), origin) if zone else None
+    # Scripts drop MetaTrader's columns, or label its clock as UTC. Converting that would run Friday into Saturday.
+    doubtful = (kind == "epoch" or from_terminal) and settings.timezone is None and not weekend(times).any()
+    if doubtful and weekend(on_clock(times, Clock.named(settings.server_timezone))).any():
+        origin.notes.append("The times look like UTC, but the trading week shows them to be the server's.")
+        return None
+    return times
+
+
+def on_clock(utc: Ints, clock: Clock) -> Ints:
+    local = pd.DatetimeIndex(utc.astype("datetime64[s]"), tz="UTC").tz_convert(clock.zone).tz_localize(None)
+    return local.to_numpy("datetime64[s]").astype(np.int64) + clock.shift
+
+
+def _zone_in(heading: str) -> str | None:
+    """As in "Gmt time", "Time (EET)" or "Europe/Berlin"."""
+    for name in re.findall(r"(?i:utc|gmt) ?(?:[+-][\d:]+)?|(?<=\()[A-Z]{3}(?=\))|\w+/\w+", heading[:100]):
+        with suppress(ValueError):
+            Clock.named(name.strip())
+            return name.strip()
+    return None
+
+
+def _to_utc(shown: Ints, clock: Clock, origin: Origin) -> Ints:
+    # When the clocks go back, an hour is shown twice: first in summer time.
+    summer = np.r_[True, shown[1:] > np.maximum.accumulate(shown)[:-1]]
+    local = pd.DatetimeIndex((shown - clock.shift).astype("datetime64[s]"))
+    utc = local.tz_localize(clock.zone, ambiguous=summer, nonexistent="NaT").tz_convert(None).to_numpy("datetime64[s]")
+    origin.refuse(
+        np.isnat(utc), lambda row: f"clocks in {clock.zone} skip {iso(shown[row])}. Is market.timezone right?"
+    )
+    return utc.astype(np.int64)

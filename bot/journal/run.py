@@ -1,0 +1,109 @@
+"""The outcome of a replay or of live trading, as tables."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from bot.engine.records import HALTS, Decision, Event, Fill
+from bot.journal.database import Journal
+from bot.journal.folder import StateFolder
+from kernels.errors import UserError
+from strategies.base import Bars
+
+COSTS = ("spread", "slippage", "commission", "swap")
+"""Columns of `Run.trades`. A cost is positive, and `net` is `gross` less all four."""
+
+_TRADE = {"symbol": str, "side": str, "lots": float, "entry_time": "datetime64[s]", "entry_price": float}
+_TRADE |= {"exit_time": "datetime64[s]", "exit_price": float, "stop": float, "cause": str}
+_TRADE |= dict.fromkeys(("gross", *COSTS, "net"), float)
+
+
+@dataclass(frozen=True)
+class Run:
+    """Times are on the server's clock and money is in the account's currency. A table is built when first read."""
+
+    balance: float
+    """At the start."""
+    currency: str
+    net_profit: float
+    """Of our own trades. A replay ends flat; in a live journal this includes what is still open."""
+    end: int
+    decided: Sequence[Decision]
+    fills: Sequence[Fill]
+    events: Sequence[Event]
+    bars: Mapping[str, Bars] = field(default_factory=dict)
+    """By symbol: the bars traded, and some before them."""
+
+    @cached_property
+    def trades(self) -> pd.DataFrame:
+        """One row per closed position, in order of exit. Prices are means over its deals; a stop of 0 is none."""
+        positions: dict[int, list[Fill]] = {}
+        for fill in self.fills:
+            positions.setdefault(fill.position, []).append(fill)
+        closed = [fills for fills in positions.values() if fills[0].opens and abs(sum(f.lots for f in fills)) < 1e-9]
+        return _table(map(_round_trip, sorted(closed, key=lambda fills: fills[-1].time)), _TRADE)
+
+    @cached_property
+    def decisions(self) -> pd.DataFrame:
+        """One row per symbol and bar: the units `wanted`, the lots held after acting, and why."""
+        rows = ((d.time, d.symbol, d.position, d.wanted, d.explanation, d.obstacle, d.detail) for d in self.decided)
+        columns = {"time": "datetime64[s]", "symbol": str, "position": float, "wanted": int, "reason": str}
+        return _table(rows, columns | {"obstacle": str, "detail": object})
+
+    @cached_property
+    def equity(self) -> pd.DataFrame:
+        """The opening balance plus our own results, at each bar's open before acting, and at the end."""
+        results = {decision.time: decision.result for decision in reversed(self.decided)} | {self.end: self.net_profit}
+        rows = ((time, self.balance + results[time]) for time in sorted(results))
+        return _table(rows, {"time": "datetime64[s]", "equity": float})
+
+    @cached_property
+    def halts(self) -> pd.DataFrame:
+        """Each time a loss limit was reached: `kind` is "daily" or "drawdown"."""
+        rows = (event[:3] for event in self.events if event.kind in HALTS)
+        return _table(rows, {"time": "datetime64[s]", "kind": str, "reason": str})
+
+
+def read_run(state_dir: Path) -> Run:
+    """Of a live journal, also while the bot is running."""
+    with Journal(StateFolder(state_dir)) as journal:
+        accounts, decided, status = journal.memory.accounts, journal.all(Decision), journal.status
+        if not decided:
+            raise UserError(f"The journal in {state_dir} holds no decision yet.")
+        result = status.get("result", decided[-1].result)
+        outcome = accounts.opening, accounts.currency, result, max(status.get("time", 0), decided[-1].time + 1)
+        bars = {market.symbol: market.bars for market in journal.markets()}
+        return Run(*outcome, decided, journal.all(Fill), journal.all(Event), bars)
+
+
+def _table(rows: Iterable[tuple[Any, ...]], columns: Mapping[str, Any]) -> pd.DataFrame:
+    values = list(zip(*rows, strict=True)) or [()] * len(columns)
+    return pd.DataFrame(
+        {name: pd.Series(column, dtype=kind) for (name, kind), column in zip(columns.items(), values, strict=True)}
+    )
+
+
+def _round_trip(fills: list[Fill]) -> tuple[Any, ...]:
+    first, last = fills[0], fills[-1]
+    lots = paid = got = profit = spread = slippage = commission = swap = 0.0
+    for fill in fills:
+        if fill.opens:
+            lots += fill.lots
+            paid += fill.lots * fill.price
+        else:
+            got -= fill.lots * fill.price
+        profit += fill.profit
+        spread += fill.spread
+        slippage += fill.slippage
+        commission -= fill.commission
+        swap -= fill.swap
+    money = (profit + spread + slippage, spread, slippage, commission, swap, profit - commission - swap)
+    return (
+        *(first.symbol, "long" if lots > 0 else "short", round(abs(lots), 8)),
+        *(first.time, round(paid / lots, 8), last.time, round(got / lots, 8), first.stop, last.cause),
+        *(round(amount, 2) + 0.0 for amount in money),
+    )

@@ -1,0 +1,1 @@
+"""The live service: the owner's controls, status, alerts and the audit."""

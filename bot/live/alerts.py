@@ -1,0 +1,100 @@
+"""Turns the journal's news and the bot's troubles into log lines and notifications, each once."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from bot.brokers.port import Unavailable
+from bot.engine.recorder import Record
+from bot.engine.records import HALTS, Decision, Event, Fill, Intent
+from bot.live.logs import log
+from bot.live.notifier import Notifier
+from bot.live.status import outlook
+from bot.market.bars import iso
+from kernels.errors import UserError
+
+LASTING = 3
+"""Polls in a row after which the broker's silence is worth a word."""
+REPEAT_SECONDS = 6 * 3600
+"""The same warning is not sent to the owner again within this time."""
+CONNECTION = "Connection"
+
+
+class Alerts:
+    def __init__(self, notifier: Notifier, trades: bool, clock: Callable[[], float]) -> None:
+        self.notifier, self._trades, self._clock = notifier, trades, clock
+        self.troubles: dict[str, str] = {}
+        """Those that have been announced and are not over."""
+        self._polls: dict[str, int] = {}
+        self._said: dict[tuple[type, str], object] = {}
+        self._told: dict[str, float] = {}
+
+    def news(self, records: list[Record], status: Mapping[str, Any]) -> None:
+        for record in {id(record): record for record in records}.values():
+            match record:
+                case Decision():
+                    self._decision(record)
+                case Intent():
+                    self._order(record)
+                case Fill():
+                    self._fill(record)
+                case Event(time, kind, text, symbol):
+                    line = f"{symbol} {iso(time)}: {text}".lstrip() if time else f"{symbol}: {text}".lstrip(": ")
+                    if kind in HALTS:
+                        self.say(line, "ERROR", urgent=True)
+                    elif kind == "warning":
+                        self.warn(line, symbol + text)
+                    else:
+                        self.say(f"Daily summary, {line}. {outlook(status)}" if kind == "day" else line)
+
+    def trouble(self, troubles: Mapping[str, Exception]) -> None:
+        """Takes all that is wrong after a poll, and says what has begun and what is over."""
+        if CONNECTION not in troubles:
+            for name in [name for name in self.troubles if name not in troubles]:
+                del self.troubles[name]
+                self.say(f"{name} regained" if name == CONNECTION else f"{name} works again")
+        self._polls = {name: self._polls.get(name, 0) + 1 for name in troubles}
+        for name, error in troubles.items():
+            if name not in self.troubles and (self._polls[name] >= LASTING or not isinstance(error, Unavailable)):
+                self.troubles[name] = text = str(error) or type(error).__name__
+                self.say(f"{name} lost: {text}" if name == CONNECTION else f"{name}: {text}", "WARNING")
+                if not isinstance(error, Unavailable | UserError | OSError):
+                    log("This is a fault in the bot", "ERROR", error)
+
+    def say(self, line: str, level: str = "INFO", *, urgent: bool = False) -> None:
+        self.notifier.tell(log(line, level), urgent=urgent)
+
+    def warn(self, line: str, topic: str) -> None:
+        now, line = self._clock(), log(line, "WARNING")
+        self._told = {told: time for told, time in self._told.items() if now - time < REPEAT_SECONDS}
+        if topic not in self._told:
+            self._told[topic] = now
+            self.notifier.tell(line)
+
+    def _decision(self, decision: Decision) -> None:
+        if self._is_new(decision, (decision.time, decision.position, decision.obstacle)):
+            held, before = _holding(decision.position), decision.before
+            move = f"stays {held}" if decision.position == before else f"{_holding(before)} -> {held}"
+            log(f"{decision.symbol} {iso(decision.time)}: wants {decision.wanted:+d}, {move}: {decision.explanation}")
+
+    def _order(self, intent: Intent) -> None:
+        if intent.outcome in ("refused", "unknown") and self._is_new(intent, (intent.id, intent.outcome)):
+            order = f"{intent.symbol} {iso(intent.time)}: {'buy' if intent.lots > 0 else 'sell'} {abs(intent.lots):g}"
+            fate = "not filled" if intent.outcome == "refused" else "has an unknown outcome"
+            self.warn(f"{order} {fate}: {intent.reason}", intent.symbol + intent.reason)
+
+    def _fill(self, fill: Fill) -> None:
+        deal = f"{fill.symbol} {iso(fill.time)}: {'bought' if fill.lots > 0 else 'sold'} {abs(fill.lots):g}"
+        if fill.opens:
+            outcome = f"stop {fill.stop}" if fill.stop else "no stop"
+        else:
+            outcome = f"closed by {fill.cause}, {fill.profit + fill.commission + fill.swap:+,.2f}"
+        (self.say if self._trades else log)(f"{deal} at {fill.price}, {outcome}")
+
+    def _is_new(self, record: Decision | Intent, facts: object) -> bool:
+        key = type(record), record.symbol
+        known, self._said[key] = self._said.get(key), facts
+        return known != facts
+
+
+def _holding(lots: float) -> str:
+    return f"{'long' if lots > 0 else 'short'} {abs(lots):g}" if lots else "flat"

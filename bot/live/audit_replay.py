@@ -1,0 +1,129 @@
+"""Replays the live journal's bars with the journal's models, to find the first bar on which the two part."""
+
+from bisect import bisect_left
+from dataclasses import replace
+from itertools import dropwhile, takewhile
+from typing import Any
+
+import numpy as np
+
+from bot.config import Config
+from bot.engine.records import Decision, Fill
+from bot.engine.replay import replay
+from bot.journal.database import Journal
+from bot.journal.folder import StateFolder
+from bot.journal.run import Run
+from bot.market.bars import iso
+from bot.market.market import Market
+from bot.models import training
+from bot.models.checkpoints import Checkpoints, teach
+from strategies.base import Bars, Signal, Situation, Strategy, Vector
+
+
+class Succession(Strategy):
+    """On each bar, the model that was in charge of it live. From its first bar on, it learns from the replay."""
+
+    learns = True
+
+    def __init__(self, config: Config, symbol: str, journal: Journal, folder: StateFolder, since: int) -> None:
+        self._symbol, self._journal, self._shelf = symbol, journal, Checkpoints(config, symbol, folder.models)
+        self._stance = journal.memory.stances[symbol]
+        decisions = journal.decisions(symbol, config.live.keep_bars)
+        # Once old decisions have been pruned, a checkpoint from before them cannot be brought up to date.
+        pruned = decisions[0].time if len(decisions) == config.live.keep_bars else 0
+        starts = {0: 0} if self._stance.strategy else {}
+        for reign in journal.memory.reigns.get(symbol, ()):
+            if times := [t for t in self._shelf.times(reign.number) if t >= pruned or reign.strategy == "genetic"]:
+                starts[reign.number] = times[0]
+        known = list(takewhile(lambda d: d.time > starts.get(d.model, d.time) and d.time >= since, decisions[::-1]))
+        self.midway = bool(pruned or len(known) < len(decisions) or (known and known[-1].before))
+        """Then the replay, which starts flat, joins where live began a position or wanted none, and copies that bar."""
+        self.decisions = list(dropwhile(lambda d: self.midway and not _fresh_start(d), reversed(known)))
+        self._times = [decision.time for decision in self.decisions]
+        self._model: int | None = None
+
+    def preview(self, bars: Bars) -> None:
+        self._bars = bars
+
+    def decide(self, bars: Bars, situation: Situation) -> Signal:
+        if not self._times or situation.time < self._times[0]:
+            return Signal(0, "before the journal")
+        model = self.decisions[min(bisect_left(self._times, situation.time), len(self._times) - 1)].model
+        if model != self._model:
+            self._model, self._strategy = model, self._load(model, situation.time)
+            self._strategy.preview(self._bars)
+            situation = situation._replace(follows=False)
+        if self.midway and situation.time == self._times[0]:
+            first = self.decisions[0]
+            return Signal(first.wanted, "", None, np.frombuffer(first.experience, "f4") if first.experience else None)
+        if len(bars) < self._strategy.warmup:
+            return Signal(situation.units, "too few bars to decide")
+        return self._strategy.decide(bars, situation)
+
+    def learn(self, experience: Vector) -> None:
+        self._strategy.learn(experience)
+
+    def _load(self, model: int, time: int) -> Strategy:
+        if not model:
+            return training.fixed(self._stance.strategy, self._stance.seed)
+        times = self._shelf.times(model)
+        saved = times[max(bisect_left(times, time) - 1, 0)]
+        learner = self._shelf.take(model, saved)
+        teach(learner, [row for row in self._journal.experiences(self._symbol, model, saved) if row[0] < time])
+        return learner
+
+
+def _fresh_start(decision: Decision) -> bool:
+    return not decision.obstacle and decision.before * decision.position <= 0
+
+
+def rerun(config: Config, journal: Journal, folder: StateFolder, markets: list[Market], since: int) -> dict[str, Any]:
+    """The latest bar is still open, so it is left out."""
+    strategies = {market.symbol: Succession(config, market.symbol, journal, folder, since) for market in markets}
+    live = {(d.symbol, d.time): d for strategy in strategies.values() for d in strategy.decisions}
+    markets = [m for m in markets if (own := strategies[m.symbol].decisions) and own[0].time <= m.bars["time"][-1]]
+    if not markets:
+        return {"bars": 0, "since": None, "disagreement": None}
+    first = min(live.values(), key=lambda decision: decision.time)
+    accounts = journal.memory.accounts
+    account = {"balance": accounts.opening + first.result, "hedging": journal.status.get("hedging", True)}
+    config = config.model_copy(update={"simulator": config.simulator.model_copy(update=account)})
+    run = replay(config, markets, strategies, first.time)
+    held: dict[str, float] = {}
+    taught: dict[str, int] = {}
+    compared, disagreement = 0, None
+    for again in run.decided:
+        symbol, then = again.symbol, live.get((again.symbol, again.time))
+        if then is None and symbol not in held:
+            continue
+        if then and symbol not in held and strategies[symbol].midway:
+            then = replace(then, before=0.0)
+        compared += 1
+        held[symbol] = then.position if then else held[symbol]
+        if again.experience != (then and then.experience):
+            taught.setdefault(symbol, again.time)
+        if again.position != held[symbol] or (then and (then.wanted, then.before) != (again.wanted, again.before)):
+            why = _why(then, again, journal.all(Fill), run, taught.get(symbol))
+            disagreement = {"symbol": symbol, "time": iso(again.time), "live": held[symbol], "replay": again.position}
+            disagreement["why"] = why
+            break
+    return {"bars": compared, "since": iso(first.time), "disagreement": disagreement}
+
+
+def _why(then: Decision | None, again: Decision, fills: list[Fill], run: Run, taught: int | None) -> str:
+    if then is None:
+        return "the bot decided nothing on this bar: it was not running, or had no connection"
+    if then.before != again.before:
+        side, exits = ("live", fills) if abs(then.before) < abs(again.before) else ("in the replay", run.fills)
+        exits = [f for f in exits if f.symbol == again.symbol and not f.opens and f.time <= again.time + 60]
+        if exits and exits[-1].cause != "signal":
+            return f"{side} alone, the position was closed at {iso(exits[-1].time)}, by: {exits[-1].cause}"
+        return f"the bar began with {then.before:g} lots live and {again.before:g} in the replay"
+    if then.wanted != again.wanted:
+        wants = f"the strategy wanted {then.wanted:+d} live and {again.wanted:+d} in the replay"
+        if taught is not None:
+            return f"{wants}; since {iso(taught)}, other spreads, fills or missed bars had given it other inputs"
+        return f"{wants}, so the strategy has been changed or the broker has revised its bars"
+    if then.obstacle != again.obstacle:
+        return f"live: {then.obstacle}" if then.obstacle else f"in the replay: {again.obstacle}"
+    return "the sizes differ: other risk settings, another equity, or a partial fill"

@@ -1,0 +1,116 @@
+"""Messages through Apprise, and the heartbeat. Each has a thread of its own, so that a dead server delays nothing."""
+
+import time
+import urllib.request
+from collections import deque
+from collections.abc import Callable
+from threading import Condition, Thread
+
+from bot.config.trading import Notify
+from bot.live.logs import log
+from kernels.errors import UserError
+
+BURST = 5
+"""Messages that may follow each other at once. After them there is one per `notify.gap_seconds`."""
+LINES = 30
+"""In one message. Beyond them the oldest ordinary ones are only counted."""
+TRIES = 10
+"""After a failure, at growing intervals."""
+PARTING_SECONDS = 3
+
+
+class Channel:
+    """One address, with what it has yet to be told."""
+
+    def __init__(self, deliver: Callable[[str], bool], gap: float) -> None:
+        self._deliver, self._gap, self._changed = deliver, gap, Condition()
+        self._urgent: deque[str] = deque(maxlen=LINES)
+        self._lines: deque[str] = deque(maxlen=LINES)
+        self._dropped, self._closing = 0, False
+        self.thread = Thread(target=self._send_all, daemon=True)
+        self.thread.start()
+
+    def tell(self, line: str, urgent: bool) -> None:
+        with self._changed:
+            self._dropped += not urgent and len(self._lines) == LINES
+            (self._urgent if urgent else self._lines).append(line)
+            self._changed.notify()
+
+    def close(self) -> None:
+        with self._changed:
+            self._closing = True
+            self._changed.notify()
+
+    def _send_all(self) -> None:
+        free_at, failures = 0.0, 0
+        while body := self._next_message(free_at - (BURST - 1) * self._gap):
+            while not self._deliver(body) and failures < TRIES:
+                if not failures:
+                    log("A notification could not be delivered", "WARNING")
+                failures += 1
+                with self._changed:
+                    if self._changed.wait_for(lambda: self._closing, self._gap * failures):
+                        return
+            free_at, failures = max(free_at, time.monotonic()) + self._gap, 0
+
+    def _next_message(self, due: float) -> str:
+        """Empty once closed with nothing left to say."""
+        with self._changed:
+            while not (self._closing or self._urgent or (self._lines and time.monotonic() >= due)):
+                self._changed.wait(due - time.monotonic() if self._lines else None)
+            dropped = [f"({self._dropped} earlier lines are in the log)"] if self._dropped else []
+            body, self._dropped = "\n".join([*self._urgent, *dropped, *self._lines]), 0
+            self._urgent.clear()
+            self._lines.clear()
+            return body
+
+
+class Notifier:
+    def __init__(self, settings: Notify, dry_run: bool = False) -> None:
+        """A dry run has no heartbeat, which would hide the death of the real bot."""
+        self._settings = settings.model_copy(update={"heartbeat_url": None}) if dry_run else settings
+        title = "MT5 learning bot" + " (dry run)" * dry_run
+        self._channels = [
+            Channel(_delivery(url.get_secret_value(), place, title), settings.gap_seconds)
+            for place, url in enumerate(settings.urls, 1)
+        ]
+        self._beating: Thread | None = None
+        self._next_beat, self._beat_failed = 0.0, False
+
+    def tell(self, line: str, *, urgent: bool = False) -> None:
+        for channel in self._channels:
+            channel.tell(line, urgent)
+
+    def beat(self) -> None:
+        """After each poll that reached the broker."""
+        url, now = self._settings.heartbeat_url, time.monotonic()
+        if url and now >= self._next_beat and not (self._beating and self._beating.is_alive()):
+            self._next_beat = now + self._settings.heartbeat_seconds
+            self._beating = Thread(target=self._fetch, args=[url.get_secret_value()], daemon=True)
+            self._beating.start()
+
+    def close(self) -> None:
+        """Gives the last messages a moment to leave."""
+        for channel in self._channels:
+            channel.close()
+        deadline = time.monotonic() + PARTING_SECONDS
+        for thread in filter(None, [*(channel.thread for channel in self._channels), self._beating]):
+            thread.join(max(deadline - time.monotonic(), 0))
+
+    def _fetch(self, url: str) -> None:
+        try:
+            urllib.request.urlopen(url, timeout=10).close()
+            self._beat_failed = False
+        except Exception as error:
+            if not self._beat_failed:
+                log(f"The heartbeat failed: {type(error).__name__}", "WARNING")  # its text can hold the address
+            self._beat_failed = True
+
+
+def _delivery(url: str, place: int, title: str) -> Callable[[str], bool]:
+    import apprise  # slow, and only those who use it should pay for that
+
+    target = apprise.Apprise()
+    if not target.add(url):
+        raise UserError(f"Address {place} of notify.urls is not one that Apprise knows.")
+    return lambda body: bool(target.notify(body, title, body_format=apprise.NotifyFormat.TEXT))

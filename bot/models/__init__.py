@@ -1,0 +1,1 @@
+"""Where strategies come from: training jobs, users' files, checkpoints and retraining."""

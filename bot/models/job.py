@@ -1,0 +1,101 @@
+"""One run of training: what it is given, what identifies it, and its checkpoints."""
+
+import hashlib
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from glob import escape
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from bot.config import Config
+from bot.market import money
+from bot.market.market import Market
+from kernels.errors import UserError
+from strategies import models
+from strategies.base import Tables
+from strategies.learner import Card
+
+if TYPE_CHECKING:
+    from kernels.device import Device
+
+Progress = Callable[[int, int], None]
+"""Is told the steps done and the steps in all."""
+
+CHECKPOINT_SECONDS = 2.0
+
+
+def device_for(config: Config, strategy: str) -> "Device":
+    from kernels.device import open_device
+
+    return open_device(config.compute.device, large_jobs=strategy == "genetic")
+
+
+def claim(path: Path) -> None:
+    """Checks a model's place before the training rather than after it. It may replace a model, and nothing else."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if path.is_dir() or (path.exists() and path.stat().st_size and path.suffix != ".safetensors"):
+        try:
+            models.read(path)
+        except UserError:
+            raise UserError(f"{path} exists and is not a model, so it is left alone. Name another file.") from None
+
+
+class Job:
+    def __init__(
+        self, config: Config, market: Market, seed: int = 0, out: Path | None = None, progress: Progress | None = None
+    ) -> None:
+        self.config, self.market, self.seed, self.out = config.for_symbol(market.symbol), market, seed, out
+        self.progress = progress or (lambda done, total: None)
+        self.strategy = self.config.strategy
+        if self.strategy not in ("evd", "genetic"):
+            raise UserError(f"Only evd and genetic can be trained, not {self.strategy}.")
+        self.settings = getattr(self.config, self.strategy).model_dump(mode="json")
+        around = self.config.risk, self.config.simulator, self.config.market.timeframe, market.terms
+        digest = hashlib.sha256(repr((self.strategy, self.settings, around, seed)).encode())
+        digest.update(market.bars.tobytes())
+        if source := self.settings.get("start_from"):
+            with Path(source).open("rb") as file:
+                digest.update(hashlib.file_digest(file, "sha256").digest())
+        self.run = digest.hexdigest()[:12]
+        """The same for the same data, settings and seed, and only then."""
+        self._due = time.monotonic() + CHECKPOINT_SECONDS
+
+    @property
+    def checkpoint(self) -> Path | None:
+        """Beside the model, which stays as it is until the run has finished."""
+        return self.out.with_name(f"{self.out.name}.{self.run}.checkpoint") if self.out else None
+
+    def device(self) -> "Device":
+        return device_for(self.config, self.strategy)
+
+    def tables(self) -> Tables:
+        return money.tables(self.market.bars, self.market.terms, self.config.risk.quiet_hours)
+
+    def card(self) -> Card:
+        times = self.market.bars["time"]
+        first, last = (int(times[0]), int(times[-1])) if len(times) else (0, 0)
+        return Card.model_validate(
+            {"strategy": self.strategy, "symbol": self.market.symbol, "timeframe": self.config.market.timeframe}
+            | {"seed": self.seed, "settings": self.settings, "first_bar": first, "last_bar": last, "run": self.run}
+            | {"device": self.device().name, "synthetic": self.market.synthetic}
+        )
+
+    def interrupted(self) -> models.SavedModel | None:
+        """This run's checkpoint. Without a sound one it starts again, and comes to the same end."""
+        with suppress(FileNotFoundError, UserError):
+            return models.read(self.checkpoint) if self.checkpoint else None
+        return None
+
+    def pause(self, save: Callable[[Path], None]) -> None:
+        """Marks a point from which the run can resume. Saving takes no more than a twentieth of the time."""
+        if self.checkpoint and (began := time.monotonic()) >= self._due:
+            save(self.checkpoint)
+            self._due = time.monotonic() + max(CHECKPOINT_SECONDS, 20 * (time.monotonic() - began))
+
+    def finish(self, card: Card, save: Callable[[Path], None]) -> None:
+        card.finished = True
+        if self.out and self.checkpoint:
+            save(self.out)
+            for leftover in self.out.parent.glob(f"{escape(self.checkpoint.name)}*"):
+                leftover.unlink()

@@ -1,1 +1,0 @@
-"""The cycle, and the drivers that tick it live and on history."""
