@@ -14,7 +14,8 @@ _PRICES = [(name, "<f8") for name in ("open", "high", "low", "close")]
 _RATES = np.dtype([("time", "<i8"), *_PRICES, ("tick_volume", "<u8"), ("spread", "<i4"), ("real_volume", "<u8")])
 _REQUEST = (
     dict.fromkeys(("volume", "price", "sl", "tp", "stoplimit"), float)
-    | dict.fromkeys(("action", "type", "type_filling", "type_time", "magic", "deviation", "order", "position"), int)
+    | dict.fromkeys(("action", "type", "type_filling", "type_time", "expiration", "deviation"), int)
+    | dict.fromkeys(("magic", "order", "position", "position_by"), int)
     | dict.fromkeys(("symbol", "comment"), str)
 )
 _LOGIN = {"path": str, "login": int, "password": str, "server": str, "timeout": int, "portable": bool}
@@ -124,17 +125,27 @@ symbol_info_tick = _positional("symbol_info_tick", str)
 symbol_select = _positional("symbol_select", str, bool)
 copy_rates_from = _positional("copy_rates_from", str, int, _NUMBER, int)
 copy_rates_from_pos = _positional("copy_rates_from_pos", str, int, int, int)
+copy_rates_range = _positional("copy_rates_range", str, int, _NUMBER, _NUMBER)
 history_deals_get = _positional("history_deals_get", _NUMBER, _NUMBER)
 order_calc_margin = _positional("order_calc_margin", int, str, _NUMBER, _NUMBER)
 order_calc_profit = _positional("order_calc_profit", int, str, _NUMBER, _NUMBER, _NUMBER)
 symbols_get = _keyword_only("symbols_get", "group")
-positions_get = _keyword_only("positions_get", "symbol")
-orders_get = _keyword_only("orders_get", "symbol")
+positions_get = _keyword_only("positions_get", "ticket", "symbol", "group")
+orders_get = _keyword_only("orders_get", "ticket", "symbol", "group")
+
+
+def _fits_request(key, value, kind):
+    if key == "expiration":  # the only number that may be negative
+        return isinstance(value, int)
+    if not _fits(value, kind):
+        return False
+    if kind is str:
+        return len(value.encode("utf-16-le")) <= 2 * 29
+    return kind is float or value < 2**64
 
 
 def order_send(request, /):
     for key, kind in _REQUEST.items():
-        value = request.get(key, kind())
-        if not _fits(value, kind) or (kind is str and len(value) > 29):
+        if not _fits_request(key, request.get(key, kind()), kind):
             return _fail(-2, f'Invalid "{key}" argument')
     return _ask("order_send", {key: request.get(key, kind()) for key, kind in _REQUEST.items()})
