@@ -82,10 +82,11 @@ class Contract:
     def swap(self, lots, opened, price, day):
         """For the night after that day. Modes 7 and 8 charge none: they shift the position's price."""
         size = self.terms.contract_size
+        base = self.converted(1 if self.currency_base == self.currency_profit else price, price)
         unit = {
             1: self.converted(self.terms.point * size, price),
-            2: self.converted(price, price),
-            3: self.converted(price, price),
+            2: base,
+            3: base,
             4: 1,
             5: self.converted(size * price / 100 / 360, price),
             6: self.converted(size * opened / 100 / 360, price),

@@ -39,6 +39,7 @@ class FakeTerminal(FaultyCalls):
         self.log = []  # the same, with their times and answers
         self.initialized = []  # the stopwatch at each call of initialize
         self.hosts = set()  # process ids
+        self.hung = set()  # those that were told to hang
         self.before = self.after = lambda name: None
         """Hooks around each call, before its answer is sent: the place to kill the bot."""
         self._server = _Server(("127.0.0.1", 0), _Handler)
@@ -63,6 +64,8 @@ class FakeTerminal(FaultyCalls):
             self.hosts.add(host)
             self.before(name)
             answer = self._answer(name, arguments, keywords)
+            if answer.get("act") == "hang":
+                self.hung.add(host)
             if name == "initialize":
                 self.initialized.append(self.stopwatch())
             if name == "order_send":

@@ -37,7 +37,13 @@ class Tape:
 
     @property
     def range_points(self):
-        return abs(self._path[1] - self._path[2]) / self.contract.terms.point
+        """The most that the bid or the ask moves on one leg."""
+        widening = (max(self._switches.spread_path) - min(self._switches.spread_path)) * self._usual_spread
+        return abs(self._path[1] - self._path[2]) / self.contract.terms.point + widening
+
+    @property
+    def _usual_spread(self):
+        return max(self.contract.terms.min_spread_points, float(self.bars["spread"][self.place]))  # NaN, second, loses
 
     def entry_price(self, lots):
         return self.ask if lots > 0 else self.bid
@@ -79,8 +85,7 @@ class Tape:
         self.requote()
 
     def requote(self):
-        terms = self.contract.terms
-        points = max(terms.min_spread_points, float(self.bars["spread"][self.place]))  # so ordered, NaN loses
+        terms, points = self.contract.terms, self._usual_spread
         if (factor := _along(self._switches.spread_path, self._progress)) != 1:
             points = round(points * factor)
         self.ask = self.bid + terms.point * (points if self.fixed_spread is None else self.fixed_spread)

@@ -191,7 +191,7 @@ def test_a_widening_spread_reaches_the_stop_of_a_short_position(start):
     terminal, mt5 = start((1.1,) * 4, (1.1,) * 4)
     for stop in 1.1005, 1.102:
         mt5.order_send(BUY | {"type": 1, "sl": stop})
-    terminal.spread_path = 1, 5, 1, 1
+    terminal.spread_path = 1, 8, 1, 1
     terminal.advance()
     terminal.set_spread("EURUSD", 300)
     assert trades(terminal)[2:] == [("stop", 1, 1.1005), ("stop", 1, 1.103)]
