@@ -2,18 +2,18 @@ from contextlib import ExitStack
 
 import pytest
 
-from bot.brokers.mt5 import history
 from bot.brokers.mt5.broker import Mt5Broker
 from bot.config import load
 from bot.config.broker import Simulator
 from tests.brokers.markets import walk
+from tests.brokers.waiting import skip_waits_for_history
 from tests.fake_terminal import FakeTerminal
 
 
 @pytest.fixture
 def stack(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(history, "SETTLE_SECONDS", 0.1)
+    skip_waits_for_history(monkeypatch)
     with ExitStack() as stack:
         yield stack
 

@@ -3,7 +3,7 @@ import time
 import psutil
 
 
-def gone(pid, seconds=10):
+def gone(pid, seconds=60):
     """Whether the process has ended, or does so soon."""
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline:

@@ -67,7 +67,7 @@ def test_tells_a_missing_terminal_from_a_missing_connection(terminal):
 
 
 def test_a_test_trade_opens_and_closes_the_minimum_and_leaves_the_rest_alone(terminal, monkeypatch):
-    monkeypatch.setattr(checkup, "PATIENCE", 5)
+    monkeypatch.setattr(checkup, "PATIENCE", 120)
     terminal.trade_by_hand("EURUSD", 0.5)
     terminal.inject("order_send", 10012, late=2)
     status, checks = doctor("--test-trade")

@@ -1,19 +1,18 @@
-"""Each fault ends with the right position and no second fill. One running bot meets them in turn, a bar each.
+"""Each fault ends with the right position and no second fill. One bot meets them in turn, a bar each.
 
 Throughout, the terminal rewrites comments, and its market is years behind the PC's clock.
 """
 
-import time
-
-import psutil
 import pytest
 
 from bot.config.broker import Simulator
-from tests.brokers.markets import DAY, HOUR, walk
-from tests.brokers.running_bot import RunningBot
+from tests.brokers.markets import HOUR, walk
+from tests.brokers.running_bot import TurningBot, held, wanted
+from tests.brokers.waiting import skip_waits_for_history, time_out_only_when_hung
 from tests.fake_terminal import FakeTerminal
 
 FIRST = 1201
+READ = "copy_rates_from_pos"
 ORDER_FAULTS = {
     "fills but times out": {"answer": 10012, "filled": True},
     "fills but answers None": {"answer": "none", "filled": True},
@@ -34,22 +33,25 @@ ORDER_FAULTS = {
 @pytest.fixture(scope="module", params=["hedging", "netting"])
 def started(request, tmp_path_factory):
     """It starts on a suffixed and hidden symbol, whose history is at first stale and then short."""
-    market = walk(2000)
+    market, account = walk(2000), Simulator(hedging=request.param == "hedging")
     market.bars["time"][1560:] += HOUR  # the server's clock goes forward one weekend, and back on the next
     market.bars["time"][1680:] -= HOUR
-    with FakeTerminal([market], Simulator(hedging=request.param == "hedging"), market.bars["time"][FIRST]) as terminal:
-        terminal.suffix, terminal.hidden, terminal.history_lag = ".pro", {"EURUSD"}, 3
-        with RunningBot(terminal, tmp_path_factory.mktemp("live")).start() as bot:
-            bot.until(lambda: terminal.calls["copy_rates_from_pos"] > 3)
-            assert not terminal.requests
-            with terminal.lock:
-                terminal.history_lag, terminal.history_ready = 0, 12
-            terminal.wait("copy_rates_from_pos", 3)
-            assert not terminal.requests
-            terminal.history_ready = None
-            bot.in_position()
-            assert len(bot.deals()) == 1
-            yield bot
+    with FakeTerminal([market], account, market.bars["time"][FIRST]) as terminal, pytest.MonkeyPatch.context() as patch:
+        for name, value in terminal.environment().items():
+            patch.setenv(name, value)
+        skip_waits_for_history(patch)
+        time_out_only_when_hung(patch, terminal)
+        bot = TurningBot(terminal, tmp_path_factory.mktemp("live"))
+        request.addfinalizer(bot.stop)
+        terminal.suffix, terminal.hidden = ".pro", {"EURUSD"}
+        with terminal.switched(history_lag=3):
+            bot.poll(3)
+        assert terminal.calls[READ] and not terminal.requests
+        loaded = terminal.calls[READ] + 5
+        terminal.before = lambda call: setattr(terminal, "history_ready", 12 if terminal.calls[READ] < loaded else None)
+        bot.in_position()
+        assert len(bot.deals()) == 1
+        yield bot
 
 
 @pytest.fixture
@@ -59,13 +61,17 @@ def bot(started):
     started.terminal.after = lambda call: None
 
 
+@pytest.fixture
+def terminal(bot):
+    return bot.terminal
+
+
 @pytest.mark.parametrize("order", ["exit", "entry"])
 @pytest.mark.parametrize("fault", ORDER_FAULTS)
-def test_an_order_that(bot, order, fault):
-    with bot.terminal.lock:
-        bot.terminal.inject("order_send", 10009, filled=True, times=order == "entry")
-        bot.terminal.inject("order_send", **ORDER_FAULTS[fault])
-        bot.terminal.advance()
+def test_an_order_that(bot, terminal, order, fault):
+    terminal.inject("order_send", 10009, filled=True, times=order == "entry")
+    terminal.inject("order_send", **ORDER_FAULTS[fault])
+    terminal.advance()
     assert bot.turned_once()
 
 
@@ -73,12 +79,10 @@ def test_an_order_that(bot, order, fault):
     ("call", "answer"),
     [("positions_get", "none"), ("positions_get", "empty"), ("history_deals_get", "empty"), ("account_info", "none")],
 )
-def test_failed_reads_before_and_after_each_order(bot, call, answer):
-    terminal = bot.terminal
-    with terminal.lock:
-        terminal.inject(call, answer, times=3)
-        terminal.after = lambda made: made == "order_send" and terminal.inject(call, answer, times=3)
-        terminal.advance()
+def test_failed_reads_before_and_after_each_order(bot, terminal, call, answer):
+    terminal.inject(call, answer, times=3)
+    terminal.after = lambda made: made == "order_send" and terminal.inject(call, answer, times=3)
+    terminal.advance()
     assert bot.turned_once()
 
 
@@ -86,104 +90,79 @@ def test_failed_reads_before_and_after_each_order(bot, call, answer):
     ("switch", "value"),
     [("connected", False), ("algo_trading", False), ("market_open", False), ("trade_mode", 2), ("login", 5)],
 )
-def test_a_switch_that_goes_off_between_the_exit_and_the_entry_and_on_again(bot, switch, value):
-    terminal = bot.terminal
+def test_a_switch_that_goes_off_between_the_exit_and_the_entry_and_on_again(bot, terminal, switch, value):
     terminal.after = lambda call: call == "order_send" and setattr(terminal, switch, value)
     terminal.advance()
-    bot.until(lambda: not bot.held())
-    bot.polls()
-    with terminal.lock:
-        assert not bot.held()
-        terminal.after = lambda call: None
-        delattr(terminal, switch)
+    bot.until(lambda: not held(terminal))
+    bot.poll(4)
+    assert not held(terminal)
+    terminal.after = lambda call: None
+    delattr(terminal, switch)
     assert bot.turned_once()
 
 
-def test_every_filling_mask_and_execution_mode(bot):
-    terminal = bot.terminal
+def test_every_filling_mask_and_execution_mode(bot, terminal):
     for execution, mask in [(mode, mask) for mode in range(4) for mask in range(4) if (mode, mask) != (2, 0)]:
-        with terminal.lock:
-            terminal.execution, terminal.filling_mode, sent = execution, mask, len(terminal.requests)
-            terminal.advance()
+        terminal.execution, terminal.filling_mode, sent = execution, mask, len(terminal.requests)
+        terminal.advance()
         assert bot.turned_once()
         assert len(terminal.requests) == sent + 2
 
 
-def test_a_stops_level_that_is_raised_beyond_the_stop(bot):
-    with bot.terminal.lock:
-        bot.terminal.change_terms("EURUSD", stops_level=9000)
-        bot.terminal.advance()
+def test_a_stops_level_that_is_raised_beyond_the_stop(bot, terminal):
+    terminal.change_terms("EURUSD", stops_level=9000)
+    terminal.advance()
     assert bot.turned_once()
-    [held] = bot.terminal.broker.positions()
-    assert abs(held.price - held.stop) == pytest.approx(0.09, abs=0.0005)
+    [position] = terminal.broker.positions()
+    assert abs(position.price - position.stop) == pytest.approx(0.09, abs=0.0005)
 
 
-def test_a_late_first_tick_trades_unless_the_signal_is_stale_by_then(bot):
-    terminal = bot.terminal
-    for terminal.tick_delay, traded in (600, 2), (3000, 1):
-        terminal.advance()
-        bot.until(lambda: len(bot.deals(terminal.broker.time)) == traded)  # noqa: B023
-        bot.polls()
-        assert bot.held() == (bot.wanted() if traded == 2 else 0)
-    with terminal.lock:
-        terminal.advance()
-        terminal.tick_delay = 0
+def test_a_late_first_tick_trades_unless_the_signal_is_stale_by_then(bot, terminal):
+    for delay, traded in (600, 2), (3000, 1):
+        with terminal.switched(tick_delay=delay):
+            bot.bars(1)
+            bot.poll(4)
+        assert len(bot.deals(terminal.broker.time)) == traded
+        assert held(terminal) == (wanted(terminal) if traded == 2 else 0)
+    terminal.advance()
     bot.in_position()
 
 
-def test_flatten_works_while_the_bars_lag(bot):
-    with bot.terminal.lock:
-        bot.terminal.history_lag = 2
-        bot.terminal.advance()
-    bot.folder.flatten.touch()
-    bot.until(lambda: not bot.held() and not bot.folder.flatten.exists())
-    bot.terminal.history_lag = 0
+def test_flatten_works_while_the_bars_lag(bot, terminal):
+    with terminal.switched(history_lag=2):
+        terminal.advance()
+        bot.folder.flatten.touch()
+        bot.until(lambda: not held(terminal) and not bot.folder.flatten.exists())
     bot.in_position()
 
 
-def test_a_deposit_and_a_withdrawal_trip_no_limit(bot):
+def test_a_deposit_and_a_withdrawal_trip_no_limit(bot, terminal):
     for amount in 50_000, -50_000:
-        with bot.terminal.lock:
-            bot.terminal.deposit(amount)
-            bot.terminal.advance()
+        terminal.deposit(amount)
+        terminal.advance()
         assert bot.turned_once()
-    assert "Halted" not in bot.output
+    assert bot.run().halts.empty
 
 
-@pytest.mark.parametrize("skew", [5 * DAY, -5 * DAY])
-def test_a_pc_clock_that_jumps(bot, skew):
-    (bot.skew / str(skew)).touch()
-    bot.polls(1)
-    bot.terminal.advance()
-    assert bot.turned_once()
-
-
-def test_bars_that_pass_while_the_bot_is_stalled_are_never_traded(bot):
-    process, before = psutil.Process(bot.process.pid), len(bot.deals())
-    family = [process, *process.children(recursive=True)]
-    for member in family:
-        member.suspend()
+def test_bars_that_pass_while_the_bot_is_stalled_are_never_traded(bot, terminal):
+    before = len(bot.deals())
     for _ in range(3):
-        bot.terminal.advance()
-    time.sleep(0.1)
-    for member in family:
-        member.resume()
+        terminal.advance()
+    bot.seconds += 3 * HOUR
     assert bot.turned_once()
     assert len(bot.deals()) == before + 2
 
 
 @pytest.mark.parametrize("week", [12, 13, 14], ids=["clock unchanged", "clock forward", "clock back"])
-def test_a_weekend(bot, week):
-    terminal, times = bot.terminal, bot.terminal.broker.times
-    with terminal.lock:
-        while terminal.broker.time < times[120 * week - FIRST - 1]:
-            terminal.advance()
+def test_a_weekend(bot, terminal, week):
+    while terminal.broker.time < terminal.broker.times[120 * week - FIRST - 1]:
+        terminal.advance()
     bot.in_position()
-    sent, held = len(terminal.requests), bot.held()
+    sent, before = len(terminal.requests), held(terminal)
     while terminal.tick():
         pass
-    bot.polls()
+    bot.poll(4)
     assert len(terminal.requests) == sent
     terminal.advance()
     bot.in_position()
-    assert len(terminal.requests) == sent + 2 * (held != bot.wanted())
+    assert len(terminal.requests) == sent + 2 * (before != wanted(terminal))

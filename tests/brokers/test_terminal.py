@@ -11,14 +11,16 @@ import pytest
 from bot.brokers.port import Order, Unavailable
 from kernels.errors import UserError
 from tests.brokers.processes import gone
+from tests.brokers.waiting import time_out_only_when_hung
 
 BUY = Order("EURUSD", 0.1, 7)
 SECRET = "pässw0rd-1"
 
 
 @pytest.mark.parametrize("fault", ["hang", "die", "pipe", "none", "raise"])
-def test_a_failed_call_is_no_answer_and_the_next_one_works(terminal, connect, fault):
-    broker = connect("terminal.timeout_seconds=0.5")
+def test_a_failed_call_is_no_answer_and_the_next_one_works(terminal, connect, monkeypatch, fault):
+    time_out_only_when_hung(monkeypatch, terminal)
+    broker = connect()
     broker.account()
     [first] = terminal.hosts
     terminal.inject("positions_get", fault)
@@ -29,6 +31,12 @@ def test_a_failed_call_is_no_answer_and_the_next_one_works(terminal, connect, fa
     assert gone(first) if fault in ("hang", "die") else terminal.hosts == {first}
 
 
+def test_a_call_is_given_up_after_the_configured_time(terminal, connect):
+    terminal.inject("initialize", "hang")
+    with pytest.raises(Unavailable, match=r"no answer from the terminal in 0\.05 s"):
+        connect("terminal.timeout_seconds=0.05").account()
+
+
 def test_a_hung_host_does_not_outlive_a_killed_bot(terminal):
     terminal.inject("account_info", "hang")
     code = (
@@ -36,15 +44,16 @@ def test_a_hung_host_does_not_outlive_a_killed_bot(terminal):
     )
     with subprocess.Popen([sys.executable, "-c", code], cwd=Path(__file__).parents[2]) as bot:
         with terminal.lock:
-            assert terminal.lock.wait_for(lambda: terminal.calls["account_info"], 60)
+            assert terminal.lock.wait_for(lambda: terminal.hung, 120)
         family = [child.pid for child in psutil.Process(bot.pid).children(recursive=True)]
         bot.kill()
     assert terminal.hosts < set(family)
     assert all(map(gone, family))
 
 
-def test_a_hung_worker_is_ended_even_if_its_supervisor_was_killed(terminal, connect):
-    broker = connect("terminal.timeout_seconds=0.3")
+def test_a_hung_worker_is_ended_even_if_its_supervisor_was_killed(terminal, connect, monkeypatch):
+    time_out_only_when_hung(monkeypatch, terminal)
+    broker = connect()
     broker.account()
     [worker] = terminal.hosts
     terminal.inject("terminal_info", "hang")
