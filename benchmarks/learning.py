@@ -16,10 +16,10 @@ import numpy as np
 from benchmarks.workloads import FRICTIONLESS
 from bot.config import Config, load
 from bot.data import demo
-from bot.engine.replay import replay
 from bot.market import money
 from bot.market.market import Market
 from bot.models import training
+from bot.research.replay import replay
 
 TRAINING, BARS, SEEDS = 4 * demo.BARS_A_YEAR, 6 * demo.BARS_A_YEAR, range(1, 6)
 RULES: dict[str, demo.Rule] = {

@@ -10,7 +10,7 @@ from pathlib import Path
 from bot.config import load
 from bot.data.demo import planted_market, trend
 from bot.journal.run import read_run
-from bot.research.backtest import backtest
+from bot.research.backtest import trade_unseen
 from tests.fake_terminal import FakeTerminal
 from tests.live.learners import facts, unproven_model
 from tests.live.rig import Command
@@ -30,7 +30,7 @@ def compare(strategy, folder):
                 bot.kill()
                 bot.start()
             bot.bars(1)
-    live, again = facts(read_run(bot.folder.path)), facts(backtest(load().using(model=model), [market]).run)
+    live, again = facts(read_run(bot.folder.path)), facts(trade_unseen(load().using(model=model), [market]).run)
     assert live == again, f"{strategy}: live and replay differ"
     assert len(live[1]) >= 50, f"{strategy}: too few trades to tell"
     print(f"{strategy}: the same {len(live[0]):,} decisions and {len(live[1])} trades, with {KILLS} kills")

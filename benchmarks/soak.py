@@ -52,8 +52,8 @@ def bounded_state(bench):
     for symbol in config.market.symbols:
         kept = len(bench.journal.decisions(symbol, 10**6))
         assert kept <= config.live.keep_bars + PRUNE_POLLS // 2, "decisions pile up"  # a bar takes several polls
-    for shelf in folder.models.iterdir():
-        assert len(list(shelf.iterdir())) <= 7 * config.retrain.keep_models, "model files pile up"
+    for checkpoints in folder.models.iterdir():
+        assert len(list(checkpoints.iterdir())) <= 7 * config.retrain.keep_models, "model files pile up"
     return f"journal {journal:.1f} MB and {ahead:.1f} written ahead, models {models:.1f} MB"
 
 

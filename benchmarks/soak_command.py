@@ -20,6 +20,7 @@ from bot.config import load
 from bot.config.broker import Simulator
 from bot.engine.records import Decision
 from bot.journal.database import Journal
+from bot.journal.wording import obstacle_text
 from bot.models.checkpoints import Checkpoints, teach
 from tests.brokers.markets import walk
 from tests.fake_terminal import FakeTerminal
@@ -68,10 +69,12 @@ class Trial:
     def _as_decided(self):
         """The broker holds what was wanted, unless a risk rule says otherwise, and the journal knows each position."""
         with Journal(self.bot.folder) as journal, self.terminal.lock:
-            (decision,), booked = journal.decisions("EURUSD", 1), journal.memory.accounts.open
+            (decision,), booked = journal.decisions("EURUSD", 1), journal.state.accounts.open
             positions = {position.id: position.lots for position in self.terminal.broker.positions()}
-        held, unit = sum(positions.values()), journal.memory.stances["EURUSD"].unit or LOTS  # less, near a limit
-        right = held == decision.position and (held == decision.wanted * unit or decision.obstacle.startswith(ROUTINE))
+        held, unit = sum(positions.values()), journal.state.stances["EURUSD"].unit or LOTS  # less, near a limit
+        right = held == decision.position and (
+            held == decision.wanted * unit or obstacle_text(decision.obstacle).startswith(ROUTINE)
+        )
         return right and positions == {id: position.lots for id, position in booked.items()}
 
     def _after_call(self, name):
@@ -85,14 +88,14 @@ class Trial:
 
 def check_transitions(folder):
     """The first model, taught every journalled transition in one go, must equal the bot's last checkpoint."""
-    shelf = Checkpoints(load(None, list(SETTINGS)), "EURUSD", folder.models)
-    first, *_, last = shelf.times(1)
+    checkpoints = Checkpoints(load(None, list(SETTINGS)), "EURUSD", folder.models)
+    first, *_, last = checkpoints.times(1)
     with Journal(folder) as journal:
         experiences = journal.experiences("EURUSD", 1, first)
         assert len(experiences) == len(journal.all(Decision)) == BARS + 1, "a bar without its transition"
-    teach(twin := shelf.take(1, first), [row for row in experiences if row[0] <= last])
+    teach(twin := checkpoints.take(1, first), [row for row in experiences if row[0] <= last])
     twin.save(path := folder.path / "twin.safetensors")
-    assert path.read_bytes() == shelf.path(1, last).read_bytes(), "a transition was lost or repeated"
+    assert path.read_bytes() == checkpoints.path(1, last).read_bytes(), "a transition was lost or repeated"
 
 
 def soak(seed, folder):

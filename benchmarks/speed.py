@@ -11,8 +11,8 @@ from functools import partial
 from benchmarks import history, peers, workloads
 from bot.config import load
 from bot.data import demo
-from bot.engine.replay import replay
 from bot.models import training
+from bot.research.replay import replay
 
 ROUNDS = 3
 Row = tuple[str, str, str, str, bool]

@@ -7,10 +7,10 @@ import numpy as np
 
 from bot.config import Config, load
 from bot.data import demo
-from bot.engine.replay import replay
 from bot.market.market import Market
 from bot.models import training
 from bot.models.evd import EPISODE
+from bot.research.replay import replay
 from strategies.base import Strategy
 from strategies.inputs import warmup
 

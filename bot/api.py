@@ -19,9 +19,8 @@ from bot.market.dates import seconds
 from bot.market.market import Market
 from bot.models import training
 from bot.models.strategy_file import choose
-from bot.research import trials, validation
+from bot.research import validation
 from bot.research.backtest import backtest
-from bot.research.baselines import baselines
 from bot.research.report import write_results
 from bot.research.summary import summarise
 from kernels.errors import UserError
@@ -117,14 +116,8 @@ def replay(
     """Trades from `start` up to but without `end`. Without a model, a learner first trains on the earlier bars."""
     config = choose(_given(config), _name(strategy), None if model is None else Path(model))
     markets = [_remarked(to_market(frame, config)) for frame in (bars if isinstance(bars, list) else [bars])]
-    run, cards, notes = backtest(config, markets, _seconds(start), _seconds(end), seed)
-    for market in markets:
-        if not market.synthetic:
-            trials.record(config, market, seed)
-    others = baselines(config, markets, run)
-    if out is not None:
-        write_results(Path(out), config, markets, run, baselines=others, cards=cards, warnings=notes)
-    return _tables(run, others, [*(card.note for card in cards if card.note), *notes])
+    found = backtest(config, markets, _seconds(start), _seconds(end), seed, None if out is None else Path(out))
+    return _tables(found.run, found.baselines, [*found.notes, *found.warnings])
 
 
 def validate(

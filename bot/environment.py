@@ -14,7 +14,8 @@ from bot.config import Config, load
 from bot.data.demo import demo_market
 from bot.data.frames import to_market
 from bot.engine.cycle import Cycle
-from bot.engine.replay import ticks
+from bot.engine.reasons import CloseOut
+from bot.engine.replay import Playback
 from bot.journal.run import Run
 from kernels.errors import UserError
 from strategies import features
@@ -96,7 +97,7 @@ class MarketEnv(gymnasium.Env[Vector, np.int64]):
         self._strategy.units, before = UNITS[action], self._equity
         self._place += 1
         cycle = next(self._ticks, None)
-        halted = cycle is not None and cycle.guard.marks.halt == "drawdown"
+        halted = cycle is not None and cycle.limits.marks.halt == CloseOut.DRAWDOWN
         self._playing = cycle is not None and not halted
         self._equity = cycle.broker.account().equity if cycle else self.run.balance + self.run.net_profit
         observation, info = self._report(sum(held.lots for held in cycle.broker.positions()) if cycle else 0)
@@ -105,7 +106,10 @@ class MarketEnv(gymnasium.Env[Vector, np.int64]):
     def _episode(self) -> Iterator[Cycle]:
         market = self._market._replace(bars=self._market.bars[: self._place + self._length])
         start = int(market.bars["time"][self._place])
-        self._run = yield from ticks(self._config, [market], {market.symbol: self._strategy}, start)
+        playback = Playback(self._config, [market], {market.symbol: self._strategy}, start)
+        for _ in playback.bar_by_bar():
+            yield playback.cycle
+        self._run = Run.of_playback(playback)
 
     def _report(self, lots: float) -> tuple[Vector, dict[str, Any]]:
         rows = self._rows[self._place - self._window : self._place]

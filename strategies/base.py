@@ -83,6 +83,11 @@ class Signal(NamedTuple):
     """To be journalled with the decision, and handed to `learn` once the orders are out."""
 
 
+def warming_up(units: int) -> Signal:
+    """Stands in for a strategy's answer until it has its `warmup`."""
+    return Signal(units, "too few bars to decide")
+
+
 class Strategy(ABC):
     """Turns closed bars into a wanted position."""
 

@@ -1,8 +1,9 @@
 """What the cycle may ask of a broker. Times are seconds on the server's clock; lots are signed, positive for a buy."""
 
-import time
 from collections.abc import Callable
 from typing import Literal, NamedTuple, Protocol, TypeVar
+
+from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_fixed
 
 from bot.market.terms import Terms
 from strategies.base import Bars
@@ -48,6 +49,21 @@ class Position(NamedTuple):
     """0 is none."""
     profit: float
     swap: float
+    target: float = 0.0
+
+
+class RestingOrder(NamedTuple):
+    """A stop or limit entry that waits at the broker."""
+
+    id: int
+    symbol: str
+    magic: int
+    lots: float
+    price: float
+    stop: float
+    target: float
+    expires: int
+    """0 is never."""
 
 
 class Deal(NamedTuple):
@@ -79,6 +95,36 @@ class Order(NamedTuple):
     magic: int
     stop: float = 0.0
     closes: int = 0
+    target: float = 0.0
+
+
+class Protect(NamedTuple):
+    """Sets both levels of a position. 0 is none."""
+
+    symbol: str
+    position: int
+    stop: float
+    target: float
+
+
+class Place(NamedTuple):
+    """An entry that rests. A buy above the ask or a sell below the bid is a stop order, and any other a limit order."""
+
+    symbol: str
+    lots: float
+    magic: int
+    price: float
+    stop: float = 0.0
+    target: float = 0.0
+    expires: int = 0
+
+
+class Cancel(NamedTuple):
+    symbol: str
+    order: int
+
+
+Request = Order | Protect | Place | Cancel
 
 
 class Receipt(NamedTuple):
@@ -118,11 +164,7 @@ class Broker(Protocol):
 
 def patiently(ask: Callable[[], Answer], seconds: float) -> Answer:
     """Asks again while the broker is unavailable, as a terminal is for a moment after connecting."""
-    deadline = time.monotonic() + seconds
-    while True:
-        try:
-            return ask()
-        except Unavailable:
-            if time.monotonic() >= deadline:
-                raise
-            time.sleep(0.1)
+    retrying = Retrying(
+        retry=retry_if_exception_type(Unavailable), stop=stop_after_delay(seconds), wait=wait_fixed(0.1), reraise=True
+    )
+    return retrying(ask)

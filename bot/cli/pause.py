@@ -1,14 +1,14 @@
 """`pause`."""
 
 from bot.cli import options
-from bot.journal.folder import StateFolder
+from bot.live import controls
 
 
 def command(
     config_file: options.ConfigFile = None, overrides: options.Overrides = None, as_json: options.Json = False
 ) -> None:
     """Open no new positions until `resume`, also after a restart. Exits, stops and loss limits still act."""
-    StateFolder(options.configure(config_file, overrides).live.state_dir).used().paused.touch()
+    controls.pause(options.configure(config_file, overrides))
     if as_json:
         options.print_json({"paused": True})
     else:

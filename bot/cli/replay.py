@@ -9,9 +9,8 @@ from bot.cli import options
 from bot.market.bars import iso
 from bot.models import training
 from bot.models.priority import give_way
-from bot.research import summary, trials
+from bot.research import summary
 from bot.research.backtest import backtest
-from bot.research.baselines import baselines
 
 SYNTHETIC = "This is the demo market. It is synthetic, with a planted edge: the result says nothing about real prices."
 
@@ -39,27 +38,13 @@ def command(
     config = options.configure(config_file, overrides, strategy, model)
     start, end = options.date(since), options.date(until)
     markets = [options.market([spec], config, seed) for spec in data or ()] or [options.market(None, config, seed)]
-    if out:
-        out.mkdir(parents=True, exist_ok=True)  # fail now rather than after the training
     if synthetic := any(market.synthetic for market in markets):
         options.say(SYNTHETIC)
-    run, cards, warnings = backtest(config, markets, start, end, seed, options.progress)
-    for market in markets:
-        if not market.synthetic:
-            trials.record(config, market, seed)
-    others = baselines(config, markets, run)
+    run, cards, others, notes, warnings, report = backtest(config, markets, start, end, seed, out, options.progress)
     names = {m.symbol: config.for_symbol(m.symbol).strategy for m in markets} | {c.symbol: c.strategy for c in cards}
     name = " + ".join(dict.fromkeys(Path(name).name for name in names.values()))
     first, last = iso(run.decided[0].time), iso(run.decided[-1].time)
     device = training.device_name(config.using(cards[0].strategy)) if cards else "none"
-    changes = [event for event in run.events if event.kind in ("model", "retraining") and event.time]
-    notes = [f"{card.symbol}, after training: {card.note}" for card in cards if card.note]
-    notes += [f"{event.symbol} {iso(event.time)}: {event.text}" for event in changes]
-    report = None
-    if out:
-        from bot.research.report import write_results  # slow to import
-
-        report = write_results(out, config, markets, run, baselines=others, cards=cards, warnings=warnings)
     if as_json:
         for warning in warnings:
             options.say(warning)

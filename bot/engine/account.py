@@ -9,7 +9,7 @@ from math import inf
 
 from bot.brokers.port import Account, Broker, Deal, Position, Unavailable
 from bot.engine.recorder import Recorder
-from bot.engine.records import Event, Fill, Intent
+from bot.engine.records import Event, EventKind, Fill, Intent
 from bot.engine.state import Booked
 from bot.market import money
 from bot.market.money import DAY, exact
@@ -28,11 +28,12 @@ class Bookkeeper:
     account: Account
 
     def __init__(
-        self, broker: Broker, journal: Recorder, magic: int, patience: float, clock: Callable[[], float]
+        self, broker: Broker, journal: Recorder, magic: int, patience: float, stopwatch: Callable[[], float]
     ) -> None:
-        """The clock only measures how long the broker has had to show something; `patience` is in its seconds."""
-        self.broker, self.journal, self.magic, self.patience, self.clock = broker, journal, magic, patience, clock
-        self.accounts = journal.memory.accounts
+        """The stopwatch only measures how long the broker has had to show something; `patience` is in its seconds."""
+        self.broker, self.journal, self.magic = broker, journal, magic
+        self.patience, self.stopwatch = patience, stopwatch
+        self.accounts, self._orders = journal.state.accounts, journal.state.orders
         self.now = 0
         """Market time: that of the latest quote."""
         self.positions: list[Position] = []
@@ -49,20 +50,28 @@ class Bookkeeper:
         self.exits: dict[str, int] = {}
         """By symbol, when a position of ours was last closed."""
         self._shape: list[tuple[int, float]] | None = None
-        self._cash, self._sighted = 0.0, clock()
+        self._cash, self._sighted = 0.0, stopwatch()
         self._gap_since = self._sighted if self.accounts.doubtful else -inf
         self._tidy = self._traded = False
 
-    def read(self) -> None:
+    def read(self, latest_tick: int = 0) -> None:
+        self.now = latest_tick or self.now
+        try:
+            self._read()
+        except Unavailable:
+            self._interrupt()
+            raise
+
+    def _read(self) -> None:
         self.account = account = self.broker.account()
         try:
             self.positions, self.blind = self.broker.positions(), ""
         except Unavailable as trouble:
             self.blind = str(trouble) or "the positions cannot be read"
-            self.interrupt()
+            self._interrupt()
         accounts, cash = self.accounts, account.balance + account.credit
         shape = [(position.id, position.lots) for position in self.positions]
-        if not self._tidy or cash != self._cash or shape != self._shape or accounts.unsettled:
+        if not self._tidy or cash != self._cash or shape != self._shape or self._orders.unsettled:
             self._traded |= shape != self._shape and self._shape is not None
             self._catch_up(cash)
             self._shape, self._cash = shape, cash
@@ -72,17 +81,17 @@ class Bookkeeper:
                 self.ours.setdefault(position.symbol, []).append(position)
                 self.result += position.profit + position.swap
 
-    def interrupt(self) -> None:
+    def _interrupt(self) -> None:
         """Time without answers does not count as time in which the broker could have shown something."""
-        self._sighted = self.clock()
+        self._sighted = self.stopwatch()
 
     def waited(self, since: float) -> float:
         """As a multiple of the patience."""
-        return (self.clock() - max(since, self._sighted)) / self.patience
+        return (self.stopwatch() - max(since, self._sighted)) / self.patience
 
     def terms(self, symbol: str) -> Terms:
         """The last ones known will do, so that a symbol in trouble holds up no other."""
-        known = self.journal.memory.terms
+        known = self.accounts.terms
         try:
             known[symbol] = self.broker.terms(symbol)
         except (Unavailable, UserError):
@@ -95,6 +104,17 @@ class Bookkeeper:
         if not ours:
             return 0.0
         return ours[0].lots if len(ours) == 1 else exact(sum(position.lots for position in ours))
+
+    def is_open(self, position: int) -> bool:
+        return any(shown.id == position for shown in self.positions)
+
+    def others_hold(self, symbol: str) -> bool:
+        ours = self.ours.get(symbol, ())
+        return any(position.symbol == symbol and position not in ours for position in self.positions)
+
+    def entries_on_the_way(self) -> list[Intent]:
+        last_orders = (self._orders.recent[symbol][-1] for symbol in self._orders.unsettled)
+        return [order for order in last_orders if not order.closes]
 
     def unexplained(self, symbol: str) -> float:
         """Our lots by the positions, less those by the deals."""
@@ -127,13 +147,13 @@ class Bookkeeper:
                     if deal.id not in accounts.seen:
                         self._book(deal)
                 self._tidy = abs(cash - accounts.cash) < 0.005 and self._positions_match()
-                if self._tidy and not accounts.unsettled:
+                if self._tidy and not self._orders.unsettled:
                     break
-                if self._tidy and all(accounts.sent[symbol][-1].booked for symbol in accounts.unsettled):
+                if self._tidy and all(self._orders.recent[symbol][-1].booked for symbol in self._orders.unsettled):
                     break
         except Unavailable:
             self._tidy = False
-            self.interrupt()
+            self._interrupt()
         self._weigh(cash - accounts.cash)
 
     def _begin(self, cash: float) -> None:
@@ -176,8 +196,8 @@ class Bookkeeper:
         else:
             if abs(gap - accounts.gap) >= 0.005:
                 accounts.doubtful += 0.0 if self._traded else gap - accounts.gap
-                accounts.gap, self._gap_since, self._traded = gap, self.clock(), False
-            self.sure = self.clock() - self._gap_since >= self.patience
+                accounts.gap, self._gap_since, self._traded = gap, self.stopwatch(), False
+            self.sure = self.stopwatch() - self._gap_since >= self.patience
             if self.sure:
                 accounts.excused, accounts.doubtful = max(accounts.excused + accounts.doubtful, 0.0), 0.0
         self.funds = accounts.funds + accounts.excused + accounts.doubtful
@@ -187,8 +207,7 @@ class Bookkeeper:
         accounts = self.accounts
         if deal.kind == "funds":
             accounts.funds += net(deal)
-            kind = "deposit" if net(deal) > 0 else "withdrawal"
-            self.journal.add(Event(deal.time, "funds", f"A {kind} of {abs(net(deal)):,.2f} counts as no result"))
+            self.journal.add(Event(deal.time, EventKind.FUNDS, {"amount": net(deal)}))
         elif deal.kind != "charge" and deal.position not in accounts.shared:
             if deal.position in accounts.open and deal.kind != "out" and deal.magic != self.magic:
                 self._hand_over(deal)
@@ -208,8 +227,7 @@ class Bookkeeper:
         if deal.kind == "reverse":
             self._book_ours(deal._replace(kind="out", lots=-accounts.open[deal.position].lots))
         accounts.open.pop(deal.position, None)
-        text = "Someone else has traded into our position. It is theirs now, and is left alone"
-        self.journal.add(Event(deal.time, "warning", text, symbol))
+        self.journal.add(Event(deal.time, EventKind.HANDED_OVER, {}, symbol))
 
     def _book_ours(self, deal: Deal) -> None:
         accounts, opens = self.accounts, deal.kind == "in"
@@ -222,8 +240,7 @@ class Bookkeeper:
             intent.outcome = "done" if intent.outcome == "lost" else intent.outcome
             self.journal.amend(intent)
         elif opens and accounts.began:
-            text = f"An entry that we did not order has our magic number, {self.magic}: is another bot using it?"
-            self.journal.add(Event(deal.time, "warning", text, deal.symbol))
+            self.journal.add(Event(deal.time, EventKind.NOT_OUR_ORDER, {"magic": self.magic}, deal.symbol))
         if (booked := accounts.open.get(deal.position)) is None:
             stop = intent.stop if intent else next((p.stop for p in self.positions if p.id == deal.position), 0.0)
             booked = accounts.open[deal.position] = Booked(deal.symbol, 0.0, stop, ordered=bool(intent))
@@ -234,9 +251,24 @@ class Bookkeeper:
             self.exits[deal.symbol] = deal.time
         accounts.realised[deal.symbol] = exact(accounts.realised.get(deal.symbol, 0.0) + net(deal))
         self._realised = sum(accounts.realised.values())
-        what = deal.id, deal.position, deal.symbol, deal.time, opens, intent.cause if intent else deal.cause
-        amounts = deal.profit, deal.commission, deal.swap, spread, slippage
-        self.journal.add(Fill(*what, deal.lots, deal.price, booked.stop, *amounts, intent.id if intent else 0))
+        fill = Fill(
+            id=deal.id,
+            position=deal.position,
+            symbol=deal.symbol,
+            time=deal.time,
+            opens=opens,
+            cause=intent.cause if intent else deal.cause,
+            lots=deal.lots,
+            price=deal.price,
+            stop=booked.stop,
+            profit=deal.profit,
+            commission=deal.commission,
+            swap=deal.swap,
+            spread=spread,
+            slippage=slippage,
+            intent=intent.id if intent else 0,
+        )
+        self.journal.add(fill)
 
     def _intent_behind(self, deal: Deal) -> Intent | None:
         if deal.magic != self.magic or (deal.kind != "in" and deal.cause not in ("program", "other")):
@@ -244,7 +276,7 @@ class Bookkeeper:
         closes = 0 if deal.kind == "in" else deal.position
         lost = None
         # Deals come in the order of their orders, but one that was given up has the least claim.
-        for intent in self.accounts.sent.get(deal.symbol, ()):
+        for intent in self._orders.recent.get(deal.symbol, ()):
             if (
                 intent.booked != intent.lots
                 and intent.closes == closes

@@ -5,119 +5,140 @@ from math import inf
 from bot.brokers.port import Unavailable
 from bot.config import Config
 from bot.engine.account import Bookkeeper
+from bot.engine.reasons import CloseOut
 from bot.engine.recorder import Recorder
-from bot.engine.records import Event
+from bot.engine.records import Event, EventKind
 from bot.market.clock import Clock
 from bot.market.money import DAY
 
 
 class LossLimits:
-    def __init__(self, config: Config, journal: Recorder, afresh: bool = False) -> None:
-        """With `afresh`, a drawdown halt is going to be lifted, so its limit holds no entry back."""
-        self.risk, self.journal, self.marks, self.afresh = config.risk, journal, journal.memory.marks, afresh
-        self._server = Clock.named(config.market.server_timezone)
-        self._reset = Clock.named(self.risk.reset_timezone) if self.risk.reset_timezone else None
-        self._trailing = self.risk.drawdown == "trailing" and self.risk.max_drawdown_percent > 0
-        self._measure()
+    day_floor: float
+    drawdown_floor: float
+    floor: float
+    """The equity at which the next halt comes."""
+    ceiling: float
+    """The equity above which a trailing limit moves."""
 
-    def check(self, statement: Bookkeeper) -> None:
-        marks, equity = self.marks, statement.account.equity
-        if statement.funds != marks.funds:
-            self._fund(statement.funds - marks.funds, equity)
-            marks.funds = statement.funds
+    def __init__(self, config: Config, books: Bookkeeper, journal: Recorder, afresh: bool = False) -> None:
+        """With `afresh`, a drawdown halt is going to be lifted, so its limit holds no entry back."""
+        self.risk, self.marks = config.risk, journal.state.marks
+        self._books, self._journal, self._afresh = books, journal, afresh
+        self._server = Clock.named(config.market.server_timezone)
+        self._reset_zone = Clock.named(self.risk.reset_timezone) if self.risk.reset_timezone else None
+        self._set_floors()
+
+    def check(self) -> None:
+        marks, books = self.marks, self._books
+        equity = books.account.equity
+        if books.funds != marks.funds:
+            self._allow_for_funds(books.funds - marks.funds, equity)
+            marks.funds = books.funds
         if marks.start is None or marks.account_size != self.risk.account_size:
             marks.account_size = self.risk.account_size
             marks.start = marks.peak = marks.account_size or equity
-            self._measure()
+            self._set_floors()
         # After a restart, the day is unknown until there is a price.
-        if statement.now and not statement.blind:
-            if statement.now >= marks.day_end and statement.sure:
-                self._start_day(statement)
-            if statement.now < marks.day_end:
-                marks.positions, marks.missing = statement.positions, statement.missing
-        if equity > self.ceiling and statement.sure:
+        if books.now and not books.blind:
+            if books.now >= marks.day_end and books.sure:
+                self._start_day()
+            if books.now < marks.day_end:
+                marks.positions, marks.missing = books.positions, books.missing
+        if equity > self.ceiling and books.sure:
             marks.peak = equity
-            self._measure()
+            self._set_floors()
         if equity <= self.floor:
-            self._halt(statement, "drawdown" if equity <= self.drawdown_floor else "daily", "reached")
+            self._halt(CloseOut.DRAWDOWN if equity <= self.drawdown_floor else CloseOut.DAILY)
 
-    def room(self, equity: float) -> float:
+    def room(self) -> float:
         """What can be lost before the nearer limit."""
-        return equity - (self.day_floor if self.afresh else max(self.day_floor, self.drawdown_floor))
+        nearer = self.day_floor if self._afresh else max(self.day_floor, self.drawdown_floor)
+        return self._books.account.equity - nearer
 
-    def exhaust(self, statement: Bookkeeper, least_risk: float) -> None:
+    def halt_if_exhausted(self, least_risk: float) -> None:
         """Entries shrink as the drawdown limit nears, so it might never be reached. Once none fits, that is a halt."""
-        room = statement.account.equity - self.drawdown_floor
-        if room < min(least_risk, (self.top - self.drawdown_floor) / 2) and not (self.afresh or statement.ours):
-            self._halt(statement, "drawdown", "leaves no room for an entry before")
+        room = self._books.account.equity - self.drawdown_floor
+        half_the_allowance = (self._drawdown_base - self.drawdown_floor) / 2
+        if room < min(least_risk, half_the_allowance) and not (self._afresh or self._books.ours):
+            self._halt(CloseOut.DRAWDOWN, exhausted=True)
 
-    def lift(self, now: int, equity: float) -> None:
-        """Ends a halt. A limit that was reached counts anew from this equity."""
-        marks = self.marks
-        if marks.halt == "drawdown" or equity <= self.drawdown_floor:
+    def lift(self, now: int) -> None:
+        """Ends a halt. A limit that was reached counts anew from the present equity."""
+        marks, equity = self.marks, self._books.account.equity
+        if marks.halt == CloseOut.DRAWDOWN or equity <= self.drawdown_floor:
             marks.start = marks.peak = equity
-        if marks.halt == "daily" or equity <= self.day_floor:
+        if marks.halt == CloseOut.DAILY or equity <= self.day_floor:
             marks.day_equity = marks.day_cash = equity
-        self.journal.add(Event(now, "resume", f"The {marks.halt} halt is lifted, at equity {equity:,.2f}"))
-        marks.halt = ""
-        self._measure()
+        self._journal.add(Event(now, EventKind.HALT_LIFTED, {"limit": marks.halt, "equity": equity}))
+        marks.halt = None
+        self._set_floors()
 
-    def _measure(self) -> None:
-        """Sets each limit as a level of equity; `floor` is the next to halt us and `ceiling` the next peak."""
+    def _set_floors(self) -> None:
         risk, marks = self.risk, self.marks
-        bases = {"equity": marks.day_equity, "balance": marks.day_cash}
-        self.day_base = bases.get(risk.daily_base, max(bases.values()))
-        self.day_floor = self._below(self.day_base, risk.daily_loss_percent) if marks.day_end else -inf
-        self.top = marks.peak if risk.drawdown == "trailing" else marks.start or 0.0
-        self.drawdown_floor = self._below(self.top, risk.max_drawdown_percent)
-        floors = {"": max(self.day_floor, self.drawdown_floor), "daily": self.drawdown_floor, "drawdown": -inf}
-        self.floor: float = floors[marks.halt]
-        self.ceiling: float = marks.peak if self._trailing else inf
+        trailing = risk.drawdown == "trailing"
+        bases = {"equity": marks.day_equity, "balance": marks.day_cash, "higher": max(marks.day_equity, marks.day_cash)}
+        self._day_base = bases[risk.daily_base]
+        self._drawdown_base = marks.peak if trailing else marks.start or 0.0
+        self.day_floor = self._below(self._day_base, risk.daily_loss_percent) if marks.day_end else -inf
+        self.drawdown_floor = self._below(self._drawdown_base, risk.max_drawdown_percent)
+        floors = {None: max(self.day_floor, self.drawdown_floor), CloseOut.DAILY: self.drawdown_floor}
+        self.floor = floors.get(marks.halt, -inf)
+        self.ceiling = marks.peak if trailing and risk.max_drawdown_percent else inf
 
     def _below(self, base: float, percent: float) -> float:
         return round(base - (self.risk.account_size or base) * percent / 100, 6) if percent else -inf
 
-    def _fund(self, amount: float, equity: float) -> None:
+    def _allow_for_funds(self, amount: float, equity: float) -> None:
         """Moves the marks so that a deposit or withdrawal leaves each loss as large, next to its limit, as it was."""
         marks, before = self.marks, equity - amount
-        scale, shift = (1.0, amount) if self.risk.account_size or min(before, equity) <= 0 else (equity / before, 0.0)
-        marks.peak, marks.day_equity, marks.day_cash = (
-            mark * scale + shift for mark in (marks.peak, marks.day_equity, marks.day_cash)
-        )
-        if marks.start is not None:
-            marks.start = marks.start * scale + shift
-        self._measure()
+        in_proportion = not self.risk.account_size and min(before, equity) > 0
 
-    def _start_day(self, statement: Bookkeeper) -> None:
-        marks, (start, end) = self.marks, self._day_around(statement.now)
+        def moved(mark: float) -> float:
+            return mark * (equity / before) if in_proportion else mark + amount
+
+        marks.peak = moved(marks.peak)
+        marks.day_equity = moved(marks.day_equity)
+        marks.day_cash = moved(marks.day_cash)
+        if marks.start is not None:
+            marks.start = moved(marks.start)
+        self._set_floors()
+
+    def _start_day(self) -> None:
+        marks, books = self.marks, self._books
+        start, end = self._day_around(books.now)
         try:
-            cash, equity = statement.at(start, marks.positions if marks.day_end else statement.positions)
+            cash, equity = books.at(start, marks.positions if marks.day_end else books.positions)
         except Unavailable:
             return
         # A loss whose deals have yet to load may be today's.
-        undated = max(statement.missing - marks.missing, 0.0)
+        undated = max(books.missing - marks.missing, 0.0)
         cash, equity = cash + undated, equity + undated
         if marks.day_end:
-            text = f"The day ended {equity - marks.day_equity:+,.2f}, with equity at {equity:,.2f}"
-            self.journal.add(Event(statement.now, "day", text))
+            facts = {"change": equity - marks.day_equity, "equity": equity}
+            self._journal.add(Event(books.now, EventKind.DAY_ENDED, facts))
         marks.day_end, marks.day_cash, marks.day_equity = end, cash, equity
-        if marks.halt == "daily":
-            marks.halt = ""
-            self.journal.add(Event(statement.now, "resume", "A new day lifts the daily halt"))
-        self._measure()
+        if marks.halt == CloseOut.DAILY:
+            marks.halt = None
+            self._journal.add(Event(books.now, EventKind.NEW_DAY_LIFTS_HALT, {}))
+        self._set_floors()
 
     def _day_around(self, now: int) -> tuple[int, int]:
         """The last reset and the next, on the server's clock."""
-        server, zone, hour = self._server, self._reset, 3600 * self.risk.reset_hour
+        server, zone, hour = self._server, self._reset_zone, 3600 * self.risk.reset_hour
         shown = zone.from_utc(server.to_utc(now)) if zone else now
         start = (shown - hour) // DAY * DAY + hour
         if zone:
             return server.from_utc(zone.to_utc(start)), server.from_utc(zone.to_utc(start + DAY))
         return start, start + DAY
 
-    def _halt(self, statement: Bookkeeper, kind: str, verb: str) -> None:
-        floor, base = (self.day_floor, self.day_base) if kind == "daily" else (self.drawdown_floor, self.top)
-        limit = f"the {kind} limit of {floor:,.2f}, counted from {base:,.2f}"
-        self.journal.add(Event(statement.now, kind, f"Halted: equity {statement.account.equity:,.2f} {verb} {limit}"))
-        self.marks.halt = kind
-        self._measure()
+    def _halt(self, limit: CloseOut, *, exhausted: bool = False) -> None:
+        daily = limit == CloseOut.DAILY
+        facts = {
+            "equity": self._books.account.equity,
+            "floor": self.day_floor if daily else self.drawdown_floor,
+            "base": self._day_base if daily else self._drawdown_base,
+            "exhausted": exhausted,
+        }
+        self._journal.add(Event(self._books.now, EventKind(limit), facts))
+        self.marks.halt = limit
+        self._set_floors()

@@ -1,17 +1,15 @@
-"""The journal as the cycle sees it. This one stays in memory; `store` keeps it on disk."""
+"""The journal as the cycle sees it. This one stays in memory; `bot.journal.database` keeps it on disk."""
 
 from itertools import islice
 
-from bot.engine.records import Decision, Event, Fill, Intent
-from bot.engine.state import Memory
+from bot.engine.records import Decision, Event, Fill, Intent, Record
+from bot.engine.state import State
 from strategies.base import Bars
-
-Record = Decision | Intent | Fill | Event
 
 
 class Recorder:
     def __init__(self) -> None:
-        self.memory = Memory()
+        self.state = State()
         self.records: dict[type, list] = {Decision: [], Intent: [], Fill: [], Event: []}
 
     def add(self, record: Record) -> None:
@@ -24,7 +22,7 @@ class Recorder:
         """Notes the bars on which a decision rests."""
 
     def commit(self) -> bool:
-        """Makes the records and the memory last, all or nothing. After False, the next commit tries again."""
+        """Makes the records and the state last, all or nothing. After False, the next commit tries again."""
         return True
 
     def decisions(self, symbol: str, count: int) -> list[Decision]:

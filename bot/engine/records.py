@@ -1,7 +1,10 @@
 """What the journal holds. Times are seconds on the server's clock; lots are signed, positive for a buy."""
 
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import Any, NamedTuple
+
+from bot.engine.reasons import Cut, Obstacle
 
 
 @dataclass(slots=True)
@@ -13,6 +16,7 @@ class Decision:
     """Opening time of the bar on which the order fills."""
     wanted: int
     reason: str
+    """The strategy's own words."""
     before: float
     """Lots held before acting."""
     position: float
@@ -25,12 +29,9 @@ class Decision:
     experience: bytes | None = None
     model: int = 0
     """Which of the symbol's models decided."""
-    obstacle: str = ""
+    obstacle: Obstacle | None = None
     """Why the position is not the wanted one."""
-
-    @property
-    def explanation(self) -> str:
-        return f"{self.reason}; {self.obstacle}" if self.obstacle else self.reason
+    cuts: tuple[Cut, ...] = ()
 
 
 @dataclass(slots=True)
@@ -80,14 +81,33 @@ class Fill(NamedTuple):
     """0 if we did not order it."""
 
 
+class EventKind(StrEnum):
+    DAILY_HALT = "daily"
+    DRAWDOWN_HALT = "drawdown"
+    HALT_LIFTED = "resume"
+    NEW_DAY_LIFTS_HALT = "new_day"
+    DAY_ENDED = "day"
+    FUNDS = "funds"
+    TRAINING = "training"
+    NEW_MODEL = "model"
+    MODEL_STAYS = "retraining"
+    WARNING = "warning"
+    """From outside the cycle, in words of its own."""
+    DEALS_DISAGREE = "deals_disagree"
+    ORDER_LOST = "order_lost"
+    HANDED_OVER = "handed_over"
+    NOT_OUR_ORDER = "not_our_order"
+    UNLISTED_SYMBOL = "unlisted_symbol"
+
+
 class Event(NamedTuple):
     """Something that the owner should hear of."""
 
     time: int
-    kind: str
-    text: str
+    kind: EventKind
+    facts: dict[str, Any]
+    """The figures that its kind is told with."""
     symbol: str = ""
 
 
-HALTS = ("daily", "drawdown")
-"""The kinds of event that are halts."""
+Record = Decision | Intent | Fill | Event

@@ -1,8 +1,9 @@
-"""All that the cycle must remember across a restart. It is stored with every commit of the journal."""
+"""All that the cycle must remember across a restart. Each part has one owner, and nothing else writes to it."""
 
 from dataclasses import dataclass, field
 
 from bot.brokers.port import Position
+from bot.engine.reasons import CloseOut
 from bot.engine.records import Intent
 from bot.market.terms import Terms
 
@@ -20,6 +21,8 @@ class Booked:
 
 @dataclass(slots=True)
 class Accounts:
+    """Owned by `Bookkeeper`."""
+
     began: int = 0
     """When we first saw the account; 0 until then."""
     login: int = 0
@@ -40,18 +43,28 @@ class Accounts:
     """The recent deals' times, by id."""
     open: dict[int, Booked] = field(default_factory=dict)
     shared: set[int] = field(default_factory=set)
-    """Positions that we opened and the user added to."""
+    """Positions that we opened and the owner added to."""
     realised: dict[str, float] = field(default_factory=dict)
-    orders: int = 0
-    sent: dict[str, list[Intent]] = field(default_factory=dict)
+    terms: dict[str, Terms] = field(default_factory=dict)
+    """As last read from the broker."""
+
+
+@dataclass(slots=True)
+class SentOrders:
+    """Owned by `Execution`."""
+
+    count: int = 0
+    recent: dict[str, list[Intent]] = field(default_factory=dict)
     """By symbol, the last few orders that may have filled, for their deals to be matched with."""
     unsettled: set[str] = field(default_factory=set)
     """The symbols whose last order the broker has yet to show."""
+    expected: dict[str, float] = field(default_factory=dict)
+    """By symbol, the lots that we hold unless someone else acts."""
 
 
 @dataclass(slots=True)
 class Marks:
-    """The levels from which losses are counted."""
+    """The levels from which losses are counted. Owned by `LossLimits`."""
 
     funds: float = 0.0
     account_size: float | None = None
@@ -64,40 +77,55 @@ class Marks:
     """Everyone's, as last seen within the day."""
     missing: float = 0.0
     """The fall of the balance that no deal explained at that moment."""
-    halt: str = ""
-    """One of `HALTS`, or empty."""
+    halt: CloseOut | None = None
 
 
 @dataclass(slots=True)
-class Stance:
-    """Where one symbol stands."""
+class Wish:
+    """What a symbol's strategy last wanted. Owned by `Decider`."""
 
     bar: int = 0
-    """The last one decided."""
-    wanted: int = 0
-    done: bool = True
-    """Nothing more is to be sent on this bar."""
-    unit: float = 0.0
-    """Lots per unit, fixed at entry. 0 for an adopted position, which is only ever closed whole."""
-    expected: float | None = None
-    """The lots that we hold unless someone else acts."""
-    shut: int = 0
-    """The side that may not be entered."""
-    shut_until: int = 0
+    units: int = 0
+    standing: bool = False
+    """Whether the strategy that wanted it is still in charge."""
     result: float = 0.0
-    """Our result in the symbol at the last decision; `banked` is its closed part."""
+    """Our result in the symbol when it was decided; `banked` is its closed part."""
     banked: float = 0.0
     model: int = 0
     """The learner in charge. If 0, it is `strategy`, made from `seed`."""
     strategy: str = ""
     seed: int = 0
-    follows: bool = False
-    """Whether the present strategy made the last decision."""
 
 
 @dataclass(slots=True)
-class ModelTerm:
-    """A model's time in charge of a symbol."""
+class Trade:
+    """How far a wish has been carried out. Owned by `SymbolTrader`."""
+
+    done: bool = True
+    """Nothing more is to be sent on this bar."""
+    unit: float = 0.0
+    """Lots per unit, fixed at entry. 0 for an adopted position, which is only ever closed whole."""
+
+
+@dataclass(slots=True)
+class Cooldown:
+    """Owned by `EntryRules`."""
+
+    side: int = 0
+    """The one that may not be entered."""
+    until: int = 0
+
+
+@dataclass(slots=True)
+class SymbolState:
+    wish: Wish = field(default_factory=Wish)
+    trade: Trade = field(default_factory=Trade)
+    cooldown: Cooldown = field(default_factory=Cooldown)
+
+
+@dataclass(slots=True)
+class KeptModel:
+    """A model that is, or was, in charge of a symbol."""
 
     number: int
     since: int
@@ -111,19 +139,35 @@ class ModelTerm:
     """The model to which a rollback leads."""
 
 
-def predecessor(reigns: list[ModelTerm]) -> ModelTerm | None:
-    """Where a rollback leads, if that model is still kept."""
-    return next((r for r in reigns if (r.number, r.strategy) == (reigns[-1].before, reigns[-1].strategy)), None)
+@dataclass(slots=True)
+class Lineage:
+    """A symbol's models. Owned by `Upkeep`."""
+
+    models: list[KeptModel] = field(default_factory=list)
+    """Oldest first."""
+    waiting_since: int | None = None
+    """When the wait for the next retraining began."""
+
+    def predecessor(self) -> KeptModel | None:
+        """Where a rollback leads, if that model is still kept."""
+        latest = self.models[-1]
+        return next((m for m in self.models if m.number == latest.before and m.strategy == latest.strategy), None)
 
 
 @dataclass(slots=True)
-class Memory:
-    accounts: Accounts = field(default_factory=Accounts)
-    marks: Marks = field(default_factory=Marks)
-    stances: dict[str, Stance] = field(default_factory=dict)
-    reigns: dict[str, list[ModelTerm]] = field(default_factory=dict)
-    retrained: dict[str, int] = field(default_factory=dict)
-    """By symbol, when the wait for the next retraining began."""
-    terms: dict[str, Terms] = field(default_factory=dict)
+class Purpose:
+    """What a state folder was begun for. Owned by the live service."""
+
     timeframe: str = ""
     magic: int = 0
+    dry_run: bool = False
+
+
+@dataclass(slots=True)
+class State:
+    purpose: Purpose = field(default_factory=Purpose)
+    accounts: Accounts = field(default_factory=Accounts)
+    orders: SentOrders = field(default_factory=SentOrders)
+    marks: Marks = field(default_factory=Marks)
+    symbols: dict[str, SymbolState] = field(default_factory=dict)
+    lineages: dict[str, Lineage] = field(default_factory=dict)

@@ -1,94 +1,99 @@
-"""The journal on disk: one SQLite file, whose tables have the fields of the records."""
+"""The journal on disk: one SQLite file."""
 
 import json
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import fields, is_dataclass
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
-from pydantic import TypeAdapter, ValidationError
+from peewee import SQL, DatabaseError, OperationalError, SqliteDatabase, chunked, fn
+from pydantic import TypeAdapter
 
-from bot.engine.recorder import Record, Recorder
-from bot.engine.records import Decision, Event, Fill, Intent
-from bot.engine.state import Memory
+from bot.engine.recorder import Recorder
+from bot.engine.records import Decision, Event, Fill, Intent, Record
+from bot.engine.state import State
+from bot.journal import migrations
 from bot.journal.folder import StateFolder
+from bot.journal.tables import BARS, DECISIONS, STATE, TABLES
 from bot.market.bars import BAR
 from bot.market.market import Market
 from kernels.errors import UserError
 from strategies.base import LOOKBACK, Bars
 
-VERSION = 1
 KEPT_ROWS = 100_000
 """Of orders, of deals and of events."""
+NO_SPACE = ("SQLITE_IOERR", "SQLITE_FULL", "SQLITE_CANTOPEN")
 
-_TABLES: dict[Any, str] = {Decision: "decisions", Intent: "orders", Fill: "deals", Event: "events"}
-_COLUMNS = {kind: [f.name for f in fields(kind)] if is_dataclass(kind) else kind._fields for kind in _TABLES}
-_SCHEMA = f"""
-    BEGIN;
-    CREATE TABLE decisions ({", ".join(_COLUMNS[Decision])}, PRIMARY KEY (symbol, time));
-    CREATE TABLE orders ({", ".join(_COLUMNS[Intent])}, PRIMARY KEY (id));
-    CREATE TABLE deals ({", ".join(_COLUMNS[Fill])}, PRIMARY KEY (id));
-    CREATE TABLE events ({", ".join(_COLUMNS[Event])});
-    CREATE TABLE bars (symbol, {", ".join(BAR.names or ())}, PRIMARY KEY (symbol, time)) WITHOUT ROWID;
-    CREATE TABLE state (key PRIMARY KEY, value);
-    PRAGMA user_version = {VERSION};
-    COMMIT;
-"""
-_MEMORY = TypeAdapter(Memory)
+Kind = TypeVar("Kind")
+_STATE = TypeAdapter(State)
 
 
 class Journal(Recorder):
     def __init__(self, folder: StateFolder, *, writing: bool = False) -> None:
-        """A reader sees the journal as it stood when opened, and holds up no writer."""
+        """A reader sees the journal as it stood when opened, changes nothing, and holds up no writer."""
         super().__init__()
+        self.folder = folder
         self.path = (folder if writing else folder.used()).journal
         self.news: list[Record] = []
-        """Added or amended, for the live driver to announce and clear."""
+        """Added or amended, for the live bot to announce and clear."""
         self.failure = ""
         """Why the last commit failed, if it did."""
         self._unsaved: dict[int, Record] = {}
         self._bars: list[tuple[Any, ...]] = []
         self._last_bar: dict[str, int] = {}
-        with self._reading():
-            try:
-                self._connect(writing, "NORMAL")
-            except sqlite3.OperationalError as error:
-                if not error.sqlite_errorname.startswith(("SQLITE_IOERR", "SQLITE_FULL", "SQLITE_CANTOPEN")):
-                    raise
-                # Sharing the journal takes a side file. On a full disk, it matters more that exits go on.
-                self._connect(writing, "EXCLUSIVE")
+        with self._plain_errors():
+            # Sharing the journal takes a side file. On a full disk, it matters more that exits go on.
+            if not self._open_shared(writing):
+                self._open(writing, locking="EXCLUSIVE")
 
-    def _connect(self, writing: bool, locking: str) -> None:
-        self.db = sqlite3.connect(self.path, timeout=1, isolation_level=None, check_same_thread=False)
+    def _open_shared(self, writing: bool) -> bool:
         try:
-            self.db.execute(f"PRAGMA locking_mode = {locking}")
-            self._open(writing)
+            self._open(writing, locking="NORMAL")
+        except OperationalError as error:
+            if getattr(error.__context__, "sqlite_errorname", "").startswith(NO_SPACE):
+                return False
+            raise
+        return True
+
+    def _open(self, writing: bool, locking: str) -> None:
+        self.db = _connect(str(self.path))
+        try:
+            self.db.pragma("locking_mode", locking)
+            self._bring_up_to_date(writing)
+            stored = dict(STATE.select().tuples().execute(self.db))
+            self.state = _STATE.validate_json(stored.get("state", "{}"))
+            self.status: dict[str, Any] = json.loads(stored.get("status", "{}"))
+            """What the `status` command shows. Replace it, and the next commit stores it."""
+            self._saved_state, self._saved_status = _STATE.dump_json(self.state), self.status
         except BaseException:
-            self.db.close()
+            self.close()
             raise
 
-    def _open(self, writing: bool) -> None:
-        version = self.db.execute("PRAGMA user_version").fetchone()[0]
-        if version > VERSION:
+    def _bring_up_to_date(self, writing: bool) -> None:
+        version, latest = self.db.user_version, len(migrations.STEPS)
+        if version > latest:
             raise UserError(f"{self.path} was written by a newer release (format {version}): update the bot.")
         if writing:
-            self.db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 0")
-            self.db.executescript("" if version else _SCHEMA)
-        else:
-            self.db.execute("BEGIN")
-        state = dict(self.db.execute("SELECT key, value FROM state"))
-        self.memory = _MEMORY.validate_json(state.get("memory", "{}"))
-        self.status: dict[str, Any] = json.loads(state.get("status", "{}"))
-        """What the `status` command shows. Replace it, and the next commit stores it."""
-        self._saved = _MEMORY.dump_json(self.memory), self.status
+            for name, value in {"journal_mode": "WAL", "synchronous": "FULL", "journal_size_limit": 0}.items():
+                self.db.pragma(name, value)
+        elif version < latest:
+            # An earlier release may still be running on the file, so a reader migrates a copy.
+            original, self.db = self.db, _connect(":memory:")
+            with original.connection_context():
+                original.connection().backup(self.db.connection())
+        migrations.migrate(self.db, self.path)
+        if not writing:
+            self.db.execute_sql("BEGIN")
+
+    def close(self) -> None:
+        self.db.close()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.db.close()
+        self.close()
 
     def add(self, record: Record) -> None:
         self._unsaved[id(record)] = record
@@ -98,84 +103,93 @@ class Journal(Recorder):
 
     def saw(self, symbol: str, bars: Bars) -> None:
         if symbol not in self._last_bar:
-            self._last_bar[symbol] = self._select("coalesce(max(time), 0) FROM bars WHERE symbol = ?", symbol)[0][0]
+            latest = self._rows(BARS.select(fn.MAX(BARS.time)).where(BARS.symbol == symbol).tuples())
+            self._last_bar[symbol] = latest[0][0] or 0
         if new := bars[bars["time"].searchsorted(self._last_bar[symbol], "right") :].tolist():
             self._bars += [(symbol, *bar) for bar in new]
             self._last_bar[symbol] = new[-1][0]
 
     def commit(self) -> bool:
-        memory = _MEMORY.dump_json(self.memory)
-        if not self._unsaved and memory == self._saved[0] and self.status is self._saved[1]:
+        state = _STATE.dump_json(self.state)
+        if not self._unsaved and state == self._saved_state and self.status is self._saved_status:
             return True
         try:
-            self.db.execute("BEGIN IMMEDIATE")
-            for record in self._unsaved.values():
-                row = _row(record)
-                self.db.execute(f"REPLACE INTO {_TABLES[type(record)]} VALUES ({','.join('?' * len(row))})", row)
-            self.db.executemany("REPLACE INTO bars VALUES (?, ?, ?, ?, ?, ?, ?, ?)", self._bars)
-            state = ("memory", memory.decode()), ("status", json.dumps(self.status))
-            self.db.executemany("REPLACE INTO state VALUES (?, ?)", state)
-            self.db.execute("COMMIT")
-        except sqlite3.DatabaseError as error:
+            self.db.begin("IMMEDIATE")
+            self._write(state)
+            self.db.commit()
+        except DatabaseError as error:
             self.failure = str(error)
-            with suppress(sqlite3.DatabaseError):
+            with suppress(DatabaseError):  # after a full disk, SQLite has rolled back by itself
                 self.db.rollback()
             return False
-        self._unsaved, self._bars, self._saved, self.failure = {}, [], (memory, self.status), ""
+        self._unsaved, self._bars, self.failure = {}, [], ""
+        self._saved_state, self._saved_status = state, self.status
         return True
+
+    def _write(self, state: bytes) -> None:
+        for record in self._unsaved.values():
+            kind = TABLES[type(record)]
+            kind.table.replace(**kind.row(record)).execute(self.db)
+        bar_columns = [getattr(BARS, name) for name in ("symbol", *(BAR.names or ()))]
+        for some in chunked(self._bars, 100):
+            BARS.replace(some, columns=bar_columns).execute(self.db)
+        values = [("state", state.decode()), ("status", json.dumps(self.status))]
+        STATE.replace(values, columns=[STATE.key, STATE.value]).execute(self.db)
 
     def prune(self, keep_bars: int) -> None:
         """SQLite fills the freed pages again, so the file stops growing."""
-        with suppress(sqlite3.OperationalError):
-            for symbol in self.memory.stances:
-                for table, count in ("decisions", keep_bars), ("bars", keep_bars + LOOKBACK):
-                    edge = f"SELECT time FROM {table} WHERE symbol = :s ORDER BY time DESC LIMIT 1 OFFSET {count}"
-                    self.db.execute(f"DELETE FROM {table} WHERE symbol = :s AND time <= ({edge})", {"s": symbol})
-            for table in "orders", "deals", "events":
-                edge = f"SELECT rowid FROM {table} ORDER BY rowid DESC LIMIT 1 OFFSET {KEPT_ROWS}"
-                self.db.execute(f"DELETE FROM {table} WHERE rowid <= ({edge})")
+        with suppress(OperationalError):
+            for symbol in self.state.symbols:
+                for table, count in (DECISIONS, keep_bars), (BARS, keep_bars + LOOKBACK):
+                    self._keep_latest(table, count, by=table.time, among=table.symbol == symbol)
+            for kind in Intent, Fill, Event:
+                self._keep_latest(TABLES[kind].table, KEPT_ROWS, by=SQL("rowid"), among=SQL("1"))
+
+    def _keep_latest(self, table: Any, count: int, by: Any, among: Any) -> None:
+        newest_to_go = table.select(by).where(among).order_by(by.desc()).limit(1).offset(count)
+        table.delete().where(among & (by <= newest_to_go)).execute(self.db)
 
     def decisions(self, symbol: str, count: int) -> list[Decision]:
-        rows = self._select("* FROM decisions WHERE symbol = ? ORDER BY time DESC LIMIT ?", symbol, count)
-        return [_decision(row) for row in reversed(rows)]
+        latest = DECISIONS.select().where(DECISIONS.symbol == symbol).order_by(DECISIONS.time.desc()).limit(count)
+        return self._records(Decision, latest)[::-1]
 
     def experiences(self, symbol: str, model: int, after: int) -> list[tuple[int, bytes]]:
-        where = "symbol = ? AND model = ? AND time > ? AND experience IS NOT NULL"
-        return self._select(f"time, experience FROM decisions WHERE {where} ORDER BY time", symbol, model, after)
+        own = DECISIONS.symbol == symbol, DECISIONS.model == model, DECISIONS.time > after
+        taught = DECISIONS.select(DECISIONS.time, DECISIONS.experience).where(*own, DECISIONS.experience.is_null(False))
+        return self._rows(taught.order_by(DECISIONS.time).tuples())
 
-    def all(self, kind: type) -> list[Any]:
+    def all(self, kind: type[Kind]) -> list[Kind]:
         """Every record of a kind, oldest first."""
-        rows = self._select(f"* FROM {_TABLES[kind]} ORDER BY time, rowid")
-        return [_decision(row) if kind is Decision else kind(*row) for row in rows]
+        table = TABLES[kind].table
+        return self._records(kind, table.select().order_by(table.time, SQL("rowid")))
 
     def markets(self) -> list[Market]:
         """The closed bars that the decisions rest on, with the terms of the bot's last start."""
         markets = []
-        for symbol, terms in self.memory.terms.items():
-            if rows := self._select("* FROM bars WHERE symbol = ? ORDER BY time", symbol):
-                markets.append(Market(symbol, np.array([row[1:] for row in rows], BAR), terms, "the live journal"))
+        for symbol, terms in self.state.accounts.terms.items():
+            query = BARS.select(*(getattr(BARS, name) for name in BAR.names or ())).where(BARS.symbol == symbol)
+            if rows := self._rows(query.order_by(BARS.time).tuples()):
+                markets.append(Market(symbol, np.array(rows, BAR), terms, "the live journal"))
         return markets
 
-    def _select(self, query: str, *values: object) -> list[Any]:
-        with self._reading():
-            return self.db.execute(f"SELECT {query}", values).fetchall()
+    def _records(self, kind: type[Kind], query: Any) -> list[Kind]:
+        with self._plain_errors():
+            return TABLES[kind].records(query.iterator(self.db))
+
+    def _rows(self, query: Any) -> list[Any]:
+        with self._plain_errors():
+            return list(query.iterator(self.db))
 
     @contextmanager
-    def _reading(self) -> Iterator[None]:
+    def _plain_errors(self) -> Iterator[None]:
         try:
             yield
-        except sqlite3.OperationalError as error:
+        except (OperationalError, sqlite3.OperationalError) as error:
             raise UserError(f"{self.path} cannot be used: {error}.") from None
-        except (sqlite3.DatabaseError, ValidationError, json.JSONDecodeError):
+        except (DatabaseError, sqlite3.DatabaseError, ValueError, KeyError):
             raise UserError(f"{self.path} is damaged: restore it, or move it away to start anew.") from None
 
 
-def _row(record: Record) -> list[Any]:
-    values = (getattr(record, column) for column in _COLUMNS[type(record)])
-    return [json.dumps(value) if isinstance(value, dict) else value for value in values]
-
-
-def _decision(row: tuple[Any, ...]) -> Decision:
-    decision = Decision(*row)
-    decision.detail = json.loads(str(decision.detail or "null"))
-    return decision
+def _connect(name: str) -> SqliteDatabase:
+    # The scheduler's thread polls, and the main thread starts and stops, but never both at once.
+    return SqliteDatabase(name, timeout=1, thread_safe=False, check_same_thread=False, autoconnect=True)

@@ -13,8 +13,6 @@ from filelock import FileLock, Timeout
 from kernels.errors import UserError
 
 WAIT_SECONDS = 20
-DRY_RUN = "dry-run"
-"""The folder, inside the real one, that a dry run keeps its state in."""
 
 
 class StateFolder:
@@ -23,7 +21,6 @@ class StateFolder:
         self.journal, self.models, self.log = path / "journal.sqlite", path / "models", path / "logs" / "bot.log"
         # Orders are empty files: they outlast a restart, and can be made on a disk too full for anything else.
         self.paused, self.flatten, self.resume = path / "paused", path / "flatten", path / "resume"
-        self.dry = path.resolve().name == DRY_RUN
         self._lock = path / "bot.lock"
 
     def rollback(self, symbol: str) -> Path:
@@ -42,12 +39,6 @@ class StateFolder:
         """An order left in a folder that no bot has used would go unheard."""
         if not self.journal.exists():
             raise UserError(f"There is no journal in {self.path}: start `live` first, or check live.state_dir.")
-        return self
-
-    def real(self) -> Self:
-        """Orders sent on a dry run's behalf would act on the real bot's positions."""
-        if self.dry:
-            raise UserError(f"{self.path} is a dry run's state, for which no order is sent: check live.state_dir.")
         return self
 
     def await_bot(self, order: Path) -> None:

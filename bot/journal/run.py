@@ -4,13 +4,15 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import pandas as pd
 
-from bot.engine.records import HALTS, Decision, Event, Fill
+from bot.engine.records import Decision, Event, Fill
+from bot.engine.replay import Playback
 from bot.journal.database import Journal
 from bot.journal.folder import StateFolder
+from bot.journal.wording import HALT_EVENTS, event_text, explanation, obstacle_text
 from kernels.errors import UserError
 from strategies.base import Bars
 
@@ -38,6 +40,37 @@ class Run:
     bars: Mapping[str, Bars] = field(default_factory=dict)
     """By symbol: the bars traded, and some before them."""
 
+    @classmethod
+    def of_playback(cls, playback: Playback) -> Self:
+        """Of a replay that has ended."""
+        accounts, records = playback.journal.state.accounts, playback.journal.records
+        return cls(
+            balance=accounts.opening,
+            currency=accounts.currency,
+            net_profit=playback.net_profit,
+            end=playback.broker.time + 1,
+            decided=records[Decision],
+            fills=records[Fill],
+            events=records[Event],
+            bars={market.symbol: market.bars for market in playback.markets},
+        )
+
+    @classmethod
+    def of_journal(cls, journal: Journal) -> Self:
+        accounts, status, decided = journal.state.accounts, journal.status, journal.all(Decision)
+        if not decided:
+            raise UserError(f"The journal in {journal.folder.path} holds no decision yet.")
+        return cls(
+            balance=accounts.opening,
+            currency=accounts.currency,
+            net_profit=status.get("result", decided[-1].result),
+            end=max(status.get("time", 0), decided[-1].time + 1),
+            decided=decided,
+            fills=journal.all(Fill),
+            events=journal.all(Event),
+            bars={market.symbol: market.bars for market in journal.markets()},
+        )
+
     @cached_property
     def trades(self) -> pd.DataFrame:
         """One row per closed position, in order of exit. Prices are means over its deals; a stop of 0 is none."""
@@ -50,7 +83,10 @@ class Run:
     @cached_property
     def decisions(self) -> pd.DataFrame:
         """One row per symbol and bar: the units `wanted`, the lots held after acting, and why."""
-        rows = ((d.time, d.symbol, d.position, d.wanted, d.explanation, d.obstacle, d.detail) for d in self.decided)
+        rows = (
+            (d.time, d.symbol, d.position, d.wanted, explanation(d), obstacle_text(d.obstacle), d.detail)
+            for d in self.decided
+        )
         columns = {"time": "datetime64[s]", "symbol": str, "position": float, "wanted": int, "reason": str}
         return _table(rows, columns | {"obstacle": str, "detail": object})
 
@@ -64,20 +100,14 @@ class Run:
     @cached_property
     def halts(self) -> pd.DataFrame:
         """Each time a loss limit was reached: `kind` is "daily" or "drawdown"."""
-        rows = (event[:3] for event in self.events if event.kind in HALTS)
+        rows = ((event.time, str(event.kind), event_text(event)) for event in self.events if event.kind in HALT_EVENTS)
         return _table(rows, {"time": "datetime64[s]", "kind": str, "reason": str})
 
 
 def read_run(state_dir: Path) -> Run:
     """Of a live journal, also while the bot is running."""
     with Journal(StateFolder(state_dir)) as journal:
-        accounts, decided, status = journal.memory.accounts, journal.all(Decision), journal.status
-        if not decided:
-            raise UserError(f"The journal in {state_dir} holds no decision yet.")
-        result = status.get("result", decided[-1].result)
-        outcome = accounts.opening, accounts.currency, result, max(status.get("time", 0), decided[-1].time + 1)
-        bars = {market.symbol: market.bars for market in journal.markets()}
-        return Run(*outcome, decided, journal.all(Fill), journal.all(Event), bars)
+        return Run.of_journal(journal)
 
 
 def _table(rows: Iterable[tuple[Any, ...]], columns: Mapping[str, Any]) -> pd.DataFrame:

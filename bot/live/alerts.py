@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from bot.brokers.port import Unavailable
-from bot.engine.recorder import Record
-from bot.engine.records import HALTS, Decision, Event, Fill, Intent
+from bot.engine.records import Decision, Event, EventKind, Fill, Intent, Record
+from bot.journal.wording import HALT_EVENTS, WARNINGS, event_text, explanation
 from bot.live.logs import log
 from bot.live.notifier import Notifier
 from bot.live.status import outlook
@@ -20,8 +20,8 @@ CONNECTION = "Connection"
 
 
 class Alerts:
-    def __init__(self, notifier: Notifier, trades: bool, clock: Callable[[], float]) -> None:
-        self.notifier, self._trades, self._clock = notifier, trades, clock
+    def __init__(self, notifier: Notifier, trades: bool, stopwatch: Callable[[], float]) -> None:
+        self.notifier, self._trades, self._stopwatch = notifier, trades, stopwatch
         self.troubles: dict[str, str] = {}
         """Those that have been announced and are not over."""
         self._polls: dict[str, int] = {}
@@ -37,14 +37,8 @@ class Alerts:
                     self._order(record)
                 case Fill():
                     self._fill(record)
-                case Event(time, kind, text, symbol):
-                    line = f"{symbol} {iso(time)}: {text}".lstrip() if time else f"{symbol}: {text}".lstrip(": ")
-                    if kind in HALTS:
-                        self.say(line, "ERROR", urgent=True)
-                    elif kind == "warning":
-                        self.warn(line, symbol + text)
-                    else:
-                        self.say(f"Daily summary, {line}. {outlook(status)}" if kind == "day" else line)
+                case Event():
+                    self._event(record, status)
 
     def trouble(self, troubles: Mapping[str, Exception]) -> None:
         """Takes all that is wrong after a poll, and says what has begun and what is over."""
@@ -64,17 +58,30 @@ class Alerts:
         self.notifier.tell(log(line, level), urgent=urgent)
 
     def warn(self, line: str, topic: str) -> None:
-        now, line = self._clock(), log(line, "WARNING")
+        now, line = self._stopwatch(), log(line, "WARNING")
         self._told = {told: time for told, time in self._told.items() if now - time < REPEAT_SECONDS}
         if topic not in self._told:
             self._told[topic] = now
             self.notifier.tell(line)
 
+    def _event(self, event: Event, status: Mapping[str, Any]) -> None:
+        text = event_text(event)
+        place = " ".join(filter(None, [event.symbol, iso(event.time) if event.time else ""]))
+        line = f"{place}: {text}" if place else text
+        if event.kind in HALT_EVENTS:
+            self.say(line, "ERROR", urgent=True)
+        elif event.kind in WARNINGS:
+            self.warn(line, topic=event.symbol + text)
+        elif event.kind == EventKind.DAY_ENDED:
+            self.say(f"Daily summary, {line}. {outlook(status)}")
+        else:
+            self.say(line)
+
     def _decision(self, decision: Decision) -> None:
         if self._is_new(decision, (decision.time, decision.position, decision.obstacle)):
             held, before = _holding(decision.position), decision.before
             move = f"stays {held}" if decision.position == before else f"{_holding(before)} -> {held}"
-            log(f"{decision.symbol} {iso(decision.time)}: wants {decision.wanted:+d}, {move}: {decision.explanation}")
+            log(f"{decision.symbol} {iso(decision.time)}: wants {decision.wanted:+d}, {move}: {explanation(decision)}")
 
     def _order(self, intent: Intent) -> None:
         if intent.outcome in ("refused", "unknown") and self._is_new(intent, (intent.id, intent.outcome)):

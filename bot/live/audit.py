@@ -11,7 +11,7 @@ from bot.config import Config
 from bot.engine.records import Fill, Intent
 from bot.journal.database import Journal
 from bot.journal.folder import StateFolder
-from bot.live.audit_replay import rerun
+from bot.live.audit_replay import replay_journal
 from bot.market import money
 from bot.market.market import Market
 from kernels.errors import UserError
@@ -25,7 +25,7 @@ def audit(config: Config, since: int = 0) -> dict[str, Any]:
     with Journal(folder) as journal:
         if not (markets := journal.markets()):
             raise UserError(f"The journal in {folder.path} holds no decision yet.")
-        timeframe = {"timeframe": journal.memory.timeframe}
+        timeframe = {"timeframe": journal.state.purpose.timeframe}
         config = config.model_copy(update={"market": config.market.model_copy(update=timeframe)})
         try:
             with Mt5Broker(config, reading=True) as broker:
@@ -34,17 +34,17 @@ def audit(config: Config, since: int = 0) -> dict[str, Any]:
             deals = {"unchecked": str(error)}
         fills, intents = journal.all(Fill), {intent.id: intent for intent in journal.all(Intent) if intent.bid}
         costs = {market.symbol: found for market in markets if (found := _costs(market, fills, intents))}
-        return {"replay": rerun(config, journal, folder, markets, since), "costs": costs, "deals": deals}
+        return {"replay": replay_journal(config, journal, markets, since), "costs": costs, "deals": deals}
 
 
 def compare_deals(journal: Journal, broker: Broker) -> dict[str, Any]:
     """The ids of the deals on our positions that are missing on either side, or that differ."""
-    accounts, account = journal.memory.accounts, broker.account()
+    accounts, account = journal.state.accounts, broker.account()
     if (account.login, account.server) != (accounts.login, accounts.server):
         raise UserError(f"the journal is of account {accounts.login}, and the terminal is on {account.login}")
     ours = {fill.id: fill for fill in journal.all(Fill)}
     deals = broker.deals(min([accounts.began, *(fill.time for fill in ours.values())]))
-    theirs = {deal.id: deal for deal in _on_our_positions(deals, journal.memory.magic)}
+    theirs = {deal.id: deal for deal in _on_our_positions(deals, journal.state.purpose.magic)}
     unbooked = [deal for deal in theirs.values() if deal.id not in ours and deal.time > accounts.began]
     polled, facts = journal.status.get("time", 0), ("position", "lots", "price", "profit", "commission", "swap")
     both = [(fill, theirs[id]) for id, fill in ours.items() if id in theirs]

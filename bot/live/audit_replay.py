@@ -9,15 +9,16 @@ import numpy as np
 
 from bot.config import Config
 from bot.engine.records import Decision, Fill
-from bot.engine.replay import replay
+from bot.engine.state import Lineage
 from bot.journal.database import Journal
-from bot.journal.folder import StateFolder
 from bot.journal.run import Run
+from bot.journal.wording import obstacle_text
 from bot.market.bars import iso
 from bot.market.market import Market
 from bot.models import training
 from bot.models.checkpoints import Checkpoints, teach
-from strategies.base import Bars, Signal, Situation, Strategy, Vector
+from bot.research.replay import replay
+from strategies.base import Bars, Signal, Situation, Strategy, Vector, warming_up
 
 
 class Succession(Strategy):
@@ -25,16 +26,20 @@ class Succession(Strategy):
 
     learns = True
 
-    def __init__(self, config: Config, symbol: str, journal: Journal, folder: StateFolder, since: int) -> None:
-        self._symbol, self._journal, self._shelf = symbol, journal, Checkpoints(config, symbol, folder.models)
-        self._stance = journal.memory.stances[symbol]
+    def __init__(self, config: Config, symbol: str, journal: Journal, since: int) -> None:
+        self._symbol, self._journal, self._checkpoints = (
+            symbol,
+            journal,
+            Checkpoints(config, symbol, journal.folder.models),
+        )
+        self._wish = journal.state.symbols[symbol].wish
         decisions = journal.decisions(symbol, config.live.keep_bars)
         # Once old decisions have been pruned, a checkpoint from before them cannot be brought up to date.
         pruned = decisions[0].time if len(decisions) == config.live.keep_bars else 0
-        starts = {0: 0} if self._stance.strategy else {}
-        for reign in journal.memory.reigns.get(symbol, ()):
-            if times := [t for t in self._shelf.times(reign.number) if t >= pruned or reign.strategy == "genetic"]:
-                starts[reign.number] = times[0]
+        starts = {0: 0} if self._wish.strategy else {}
+        for kept in journal.state.lineages.get(symbol, Lineage()).models:
+            if times := [t for t in self._checkpoints.times(kept.number) if t >= pruned or kept.strategy == "genetic"]:
+                starts[kept.number] = times[0]
         known = list(takewhile(lambda d: d.time > starts.get(d.model, d.time) and d.time >= since, decisions[::-1]))
         self.midway = bool(pruned or len(known) < len(decisions) or (known and known[-1].before))
         """Then the replay, which starts flat, joins where live began a position or wanted none, and copies that bar."""
@@ -57,7 +62,7 @@ class Succession(Strategy):
             first = self.decisions[0]
             return Signal(first.wanted, "", None, np.frombuffer(first.experience, "f4") if first.experience else None)
         if len(bars) < self._strategy.warmup:
-            return Signal(situation.units, "too few bars to decide")
+            return warming_up(situation.units)
         return self._strategy.decide(bars, situation)
 
     def learn(self, experience: Vector) -> None:
@@ -65,10 +70,10 @@ class Succession(Strategy):
 
     def _load(self, model: int, time: int) -> Strategy:
         if not model:
-            return training.fixed(self._stance.strategy, self._stance.seed)
-        times = self._shelf.times(model)
+            return training.fixed(self._wish.strategy, self._wish.seed)
+        times = self._checkpoints.times(model)
         saved = times[max(bisect_left(times, time) - 1, 0)]
-        learner = self._shelf.take(model, saved)
+        learner = self._checkpoints.load(model, saved)
         teach(learner, [row for row in self._journal.experiences(self._symbol, model, saved) if row[0] < time])
         return learner
 
@@ -77,15 +82,15 @@ def _fresh_start(decision: Decision) -> bool:
     return not decision.obstacle and decision.before * decision.position <= 0
 
 
-def rerun(config: Config, journal: Journal, folder: StateFolder, markets: list[Market], since: int) -> dict[str, Any]:
+def replay_journal(config: Config, journal: Journal, markets: list[Market], since: int) -> dict[str, Any]:
     """The latest bar is still open, so it is left out."""
-    strategies = {market.symbol: Succession(config, market.symbol, journal, folder, since) for market in markets}
+    strategies = {market.symbol: Succession(config, market.symbol, journal, since) for market in markets}
     live = {(d.symbol, d.time): d for strategy in strategies.values() for d in strategy.decisions}
     markets = [m for m in markets if (own := strategies[m.symbol].decisions) and own[0].time <= m.bars["time"][-1]]
     if not markets:
         return {"bars": 0, "since": None, "disagreement": None}
     first = min(live.values(), key=lambda decision: decision.time)
-    accounts = journal.memory.accounts
+    accounts = journal.state.accounts
     account = {"balance": accounts.opening + first.result, "hedging": journal.status.get("hedging", True)}
     config = config.model_copy(update={"simulator": config.simulator.model_copy(update=account)})
     run = replay(config, markets, strategies, first.time)
@@ -124,6 +129,7 @@ def _why(then: Decision | None, again: Decision, fills: list[Fill], run: Run, ta
         if taught is not None:
             return f"{wants}; since {iso(taught)}, other spreads, fills or missed bars had given it other inputs"
         return f"{wants}, so the strategy has been changed or the broker has revised its bars"
-    if then.obstacle != again.obstacle:
-        return f"live: {then.obstacle}" if then.obstacle else f"in the replay: {again.obstacle}"
+    live, replayed = obstacle_text(then.obstacle), obstacle_text(again.obstacle)
+    if live != replayed:
+        return f"live: {live}" if live else f"in the replay: {replayed}"
     return "the sizes differ: other risk settings, another equity, or a partial fill"

@@ -6,6 +6,8 @@ from collections import deque
 from collections.abc import Callable
 from threading import Condition, Thread
 
+from tenacity import RetryCallState, Retrying, retry_if_result, stop_after_attempt, wait_incrementing
+
 from bot.config.trading import Notify
 from bot.live.logs import log
 from kernels.errors import UserError
@@ -42,16 +44,22 @@ class Channel:
             self._changed.notify()
 
     def _send_all(self) -> None:
-        free_at, failures = 0.0, 0
+        free_at = 0.0
+        retrying = Retrying(
+            retry=retry_if_result(lambda delivered: not delivered and not self._closing),
+            stop=stop_after_attempt(1 + TRIES),
+            wait=wait_incrementing(self._gap, self._gap),
+            sleep=self._sleep,
+            before_sleep=_log_first_failure,
+            retry_error_callback=lambda _: False,
+        )
         while body := self._next_message(free_at - (BURST - 1) * self._gap):
-            while not self._deliver(body) and failures < TRIES:
-                if not failures:
-                    log("A notification could not be delivered", "WARNING")
-                failures += 1
-                with self._changed:
-                    if self._changed.wait_for(lambda: self._closing, self._gap * failures):
-                        return
-            free_at, failures = max(free_at, time.monotonic()) + self._gap, 0
+            retrying(self._deliver, body)
+            free_at = max(free_at, time.monotonic()) + self._gap
+
+    def _sleep(self, seconds: float) -> None:
+        with self._changed:
+            self._changed.wait_for(lambda: self._closing, seconds)
 
     def _next_message(self, due: float) -> str:
         """Empty once closed with nothing left to say."""
@@ -105,6 +113,11 @@ class Notifier:
             if not self._beat_failed:
                 log(f"The heartbeat failed: {type(error).__name__}", "WARNING")  # its text can hold the address
             self._beat_failed = True
+
+
+def _log_first_failure(call: RetryCallState) -> None:
+    if call.attempt_number == 1:
+        log("A notification could not be delivered", "WARNING")
 
 
 def _delivery(url: str, place: int, title: str) -> Callable[[str], bool]:

@@ -5,8 +5,11 @@ from collections.abc import Iterator, Mapping
 from math import isfinite
 from typing import TYPE_CHECKING, Any
 
+from bot.brokers.port import Position
+from bot.config import Config
 from bot.journal.database import Journal
 from bot.journal.folder import StateFolder
+from bot.journal.wording import explanation
 from bot.market.bars import iso
 
 if TYPE_CHECKING:
@@ -15,65 +18,62 @@ if TYPE_CHECKING:
 
 SILENT_SECONDS = 120
 """Beyond its poll interval, after which a bot that holds its lock is taken to hang."""
+ACCOUNT_FIGURES = "login", "server", "currency", "real", "hedging", "balance", "equity"
+
+
+def pulse(config: Config, troubles: Mapping[str, str]) -> dict[str, Any]:
+    """What can be said while the account cannot be read."""
+    return {"polled_at": time.time(), "poll_seconds": config.live.poll_seconds, "troubles": dict(troubles)}
 
 
 def snapshot(cycle: "Cycle", troubles: Mapping[str, str]) -> dict[str, Any]:
-    """Only the time and the troubles, until the account has been read."""
-    statement, guard = cycle.statement, cycle.guard
-    pulse = {"polled_at": time.time(), "poll_seconds": cycle.config.live.poll_seconds, "troubles": dict(troubles)}
-    if not guard.marks.day_end or not statement.now or not hasattr(statement, "account") or statement.blind:
-        return pulse
-    account = statement.account
-    rooms = {"daily": account.equity - guard.day_floor, "drawdown": account.equity - guard.drawdown_floor}
-    return pulse | {
-        "time": statement.now,
-        "halt": guard.marks.halt,
-        **{
-            key: getattr(account, key)
-            for key in ("login", "server", "currency", "real", "hedging", "balance", "equity")
-        },
-        "result": round(statement.result, 2),
-        "today": round(account.equity - guard.marks.day_equity, 2),
+    books, limits = cycle.books, cycle.limits
+    if not limits.marks.day_end or not books.now or not hasattr(books, "account") or books.blind:
+        return pulse(cycle.config, troubles)
+    account = books.account
+    rooms = {"daily": account.equity - limits.day_floor, "drawdown": account.equity - limits.drawdown_floor}
+    return pulse(cycle.config, troubles) | {
+        "time": books.now,
+        "halt": limits.marks.halt or "",
+        **{key: getattr(account, key) for key in ACCOUNT_FIGURES},
+        "result": round(books.result, 2),
+        "today": round(account.equity - limits.marks.day_equity, 2),
         "room": {limit: round(room, 2) if isfinite(room) else None for limit, room in rooms.items()},
-        "positions": [
-            {
-                "symbol": p.symbol,
-                "lots": p.lots,
-                "price": p.price,
-                "stop": p.stop,
-                "profit": round(p.profit + p.swap, 2),
-            }
-            for positions in statement.ours.values()
-            for p in positions
-        ],
-        "handed_over": [p.symbol for p in statement.positions if p.id in statement.accounts.shared],
-        "symbols": {symbol: _symbol(desk, cycle) for symbol, desk in cycle.desks.items()},
+        "positions": [_position(position) for positions in books.ours.values() for position in positions],
+        "handed_over": [position.symbol for position in books.positions if position.id in books.accounts.shared],
+        "symbols": {symbol: _symbol(trader, cycle) for symbol, trader in cycle.traders.items()},
     }
 
 
-def _symbol(desk: "SymbolTrader", cycle: "Cycle") -> dict[str, Any]:
-    facts: dict[str, Any] = {"strategy": cycle.config.for_symbol(desk.symbol).strategy, "decision": None, "model": None}
-    if last := desk.decision:
-        outcome = {"wanted": last.wanted, "position": last.position, "reason": last.explanation}
+def _position(position: Position) -> dict[str, Any]:
+    shown = {key: getattr(position, key) for key in ("symbol", "lots", "price", "stop")}
+    return shown | {"profit": round(position.profit + position.swap, 2)}
+
+
+def _symbol(trader: "SymbolTrader", cycle: "Cycle") -> dict[str, Any]:
+    strategy = cycle.config.for_symbol(trader.symbol).strategy
+    facts: dict[str, Any] = {"strategy": strategy, "decision": None, "model": None}
+    if last := trader.decision:
+        outcome = {"wanted": last.wanted, "position": last.position, "reason": explanation(last)}
         facts["decision"] = {"time": iso(last.time), **outcome}
-    if desk.stance.model:
-        reign = cycle.journal.memory.reigns[desk.symbol][-1]
-        age = round(max(cycle.statement.now - reign.trained, 0) / 86_400, 1)
-        facts["strategy"] = reign.strategy
-        facts["model"] = {"number": reign.number, "trained_to": iso(reign.trained), "age_days": age}
+    if trader.wish.model:
+        model = cycle.journal.state.lineages[trader.symbol].models[-1]
+        age = round(max(cycle.books.now - model.trained, 0) / 86_400, 1)
+        facts["strategy"] = model.strategy
+        facts["model"] = {"number": model.number, "trained_to": iso(model.trained), "age_days": age}
     return facts
 
 
 def read_status(folder: StateFolder) -> dict[str, Any]:
     with Journal(folder) as journal:
-        status, halt = journal.status, journal.memory.marks.halt
+        status, halt, dry_run = journal.status, journal.state.marks.halt, journal.state.purpose.dry_run
     silent = round(time.time() - status["polled_at"], 1) if status else None
     running = folder.running()
     alive = running and (silent is None or silent < status["poll_seconds"] + SILENT_SECONDS)
     state = {"alive": alive, "running": running, "seconds_since_poll": silent, "paused": folder.paused.exists()}
-    state |= {"flattening": folder.flatten.exists(), "dry_run": folder.dry}
-    halt = "" if folder.resume.exists() else halt
-    return {**state, "positions": [], "symbols": {}, "troubles": {}, **status, "halt": halt or None}
+    state |= {"flattening": folder.flatten.exists(), "dry_run": dry_run}
+    halt = None if folder.resume.exists() else halt
+    return {**state, "positions": [], "symbols": {}, "troubles": {}, **status, "halt": halt}
 
 
 def describe(status: Mapping[str, Any]) -> Iterator[str]:
@@ -117,6 +117,19 @@ def open_positions(status: Mapping[str, Any]) -> str:
 def outlook(status: Mapping[str, Any]) -> str:
     halt = f"STILL HALTED by the {status['halt']} limit. " if status["halt"] else ""
     return f"{halt}Room left: {_rooms(status)}. Open: {open_positions(status) or 'nothing'}"
+
+
+def farewell(journal: Journal, account_read: bool) -> str:
+    """What a bot that stops leaves behind."""
+    if journal.state.purpose.dry_run:
+        return "The dry run has stopped"
+    still = open_positions(journal.status)
+    if account_read:
+        ending = f"Stopped. Still open, with no limit watched: {still}" if still else "Stopped. Nothing is open"
+    else:
+        ending = f"Stopped while the account cannot be read. Last seen open: {still or 'nothing'}"
+    unsettled = ", ".join(sorted(journal.state.orders.unsettled))
+    return ending + (f". An order in {unsettled} is not confirmed yet" if unsettled else "")
 
 
 def _rooms(status: Mapping[str, Any]) -> str:

@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from bot.engine.replay import replay
+from bot.engine.replay import Playback
 from bot.models.job import Job
 from strategies.evd import Evd
 from strategies.inputs import Inputs, held_back_from
@@ -29,7 +29,7 @@ def train(job: Job) -> Evd:
     for first, end in episodes[evd.episodes :]:
         job.progress(evd.episodes, len(episodes))
         evd.mode = "training" if first < split else "trial"
-        replay(job.config, [market], {market.symbol: evd}, times[first], times[end], afresh=True)
+        Playback(job.config, [market], {market.symbol: evd}, times[first], times[end], afresh=True).play()
         if end == split:
             evd.agent.end_pass()
         evd.end_episode()

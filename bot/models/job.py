@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from bot.config import Config
+from bot.engine.replay import Progress
 from bot.market import money
 from bot.market.market import Market
 from kernels.errors import UserError
@@ -18,9 +19,6 @@ from strategies.learner import Card
 
 if TYPE_CHECKING:
     from kernels.device import Device
-
-Progress = Callable[[int, int], None]
-"""Is told the steps done and the steps in all."""
 
 CHECKPOINT_SECONDS = 2.0
 

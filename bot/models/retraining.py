@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bot.config import Config
-from bot.engine.replay import replay
+from bot.engine.records import Decision
+from bot.engine.replay import Playback
 from bot.market.bars import iso
 from bot.market.market import Market
 from bot.models import training
@@ -42,11 +43,13 @@ def contest(config: Config, market: Market, seed: int, out: Path, wanted: Mappin
     start, symbol = min(wanted), market.symbol
     learner = training.prepare(config, market.between(None, start), seed)
     assert isinstance(learner, Learner)
-    new = replay(config, [market], {symbol: learner}, start, afresh=True)
-    old = replay(config, [market], {symbol: Recorded(wanted)}, start, afresh=True)
+    new = Playback(config, [market], {symbol: learner}, start, afresh=True).play()
+    old = Playback(config, [market], {symbol: Recorded(wanted)}, start, afresh=True).play()
     if not learner.healthy():
         return Verdict(False, "the new model's learning diverged on the held-back bars")
     if accepted := new.net_profit > old.net_profit:
         learner.save(out)
     scores = f"the new model made {new.net_profit:,.2f} and the current one {old.net_profit:,.2f}"
-    return Verdict(accepted, f"on {len(new.decided):,} held-back bars from {iso(start)}, after costs, {scores}")
+    return Verdict(
+        accepted, f"on {len(new.journal.records[Decision]):,} held-back bars from {iso(start)}, after costs, {scores}"
+    )

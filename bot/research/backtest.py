@@ -1,43 +1,51 @@
 """An out-of-sample replay from start to finish: split the bars, train on the earlier ones, trade the later."""
 
-import re
-import tempfile
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from bot.config import Config
-from bot.engine.cycle import Cycle
-from bot.engine.records import HALTS
-from bot.engine.replay import replay
+from bot.engine.records import EventKind
 from bot.journal.run import Run
+from bot.journal.wording import event_text
 from bot.market.bars import iso
 from bot.market.market import Market
 from bot.models import training
-from bot.models.background import at_once
-from bot.models.checkpoints import Checkpoints
-from bot.models.upkeep import Upkeep
+from bot.research import trials
+from bot.research.baselines import baselines
+from bot.research.hindrances import hindrances
+from bot.research.replay import replay
 from kernels.errors import UserError
 from strategies.base import Strategy
 from strategies.learner import Card, Learner
 
 TRAINING_SHARE = 0.7
 """Of the bars, when no date says where trading starts."""
-CHECKUP_BARS, CHECKPOINT_BARS = 25, 5000
-"""Rarer than live, for speed. Nothing is restarted in a replay, so they only serve to recover from divergence."""
 
 Stage = Callable[[str], AbstractContextManager[Callable[[int, int], None] | None]]
 """Opens a progress bar with this label."""
 
 
-class Backtest(NamedTuple):
+class UnseenRun(NamedTuple):
     run: Run
     cards: list[Card]
     """Of the learners, as they were before they traded."""
+
+
+class Backtest(NamedTuple):
+    run: Run
+    cards: list[Card]
+    baselines: dict[str, Run]
+    notes: list[str]
+    """On the learners and their changes of model."""
     warnings: list[str]
+    report: Path | None
+
+
+def _no_progress(label: str) -> AbstractContextManager[None]:
+    return nullcontext()
 
 
 def backtest(
@@ -46,8 +54,37 @@ def backtest(
     start: int | None = None,
     end: int | None = None,
     seed: int = 0,
-    stage: Stage = lambda label: nullcontext(),
+    out: Path | None = None,
+    stage: Stage = _no_progress,
 ) -> Backtest:
+    """All that `replay` does, as a command or in a notebook. With `out`, the report and the tables go there."""
+    if out:
+        out.mkdir(parents=True, exist_ok=True)  # fail now rather than after the training
+    run, cards = trade_unseen(config, markets, start, end, seed, stage)
+    for market in markets:
+        if not market.synthetic:
+            trials.record(config, market, seed)
+    others, warnings = baselines(config, markets, run), list(hindrances(run))
+    report = None
+    if out:
+        from bot.research.report import write_results  # slow to import
+
+        report = write_results(out, config, markets, run, baselines=others, cards=cards, warnings=warnings)
+    notes = [f"{card.symbol}, after training: {card.note}" for card in cards if card.note]
+    for event in run.events:
+        if event.time and event.kind in (EventKind.NEW_MODEL, EventKind.MODEL_STAYS):
+            notes.append(f"{event.symbol} {iso(event.time)}: {event_text(event)}")
+    return Backtest(run, cards, others, notes, warnings, report)
+
+
+def trade_unseen(
+    config: Config,
+    markets: Sequence[Market],
+    start: int | None = None,
+    end: int | None = None,
+    seed: int = 0,
+    stage: Stage = _no_progress,
+) -> UnseenRun:
     """Without `start`, trading starts after what a given model has seen, or after the bars that go to training."""
     if twice := [symbol for symbol, count in Counter(market.symbol for market in markets).items() if count > 1]:
         raise UserError(f"Two histories are of {twice[0]}: name each one's symbol, as in --data GBPUSD=FILE.")
@@ -78,10 +115,8 @@ def backtest(
         elif market.symbol not in models:
             strategies[market.symbol] = training.fixed(own.strategy, seed)
     cards = [strategy.card.model_copy(deep=True) for strategy in strategies.values() if isinstance(strategy, Learner)]
-    with tempfile.TemporaryDirectory() as folder, stage("Trading") as progress:
-        upkeep = partial(_upkeep, markets, Path(folder), seed) if cards else None
-        run = replay(config, markets, strategies, start, end, progress=progress, upkeep=upkeep)
-    return Backtest(run, cards, list(_warnings(run)))
+    with stage("Trading") as progress:
+        return UnseenRun(replay(config, markets, strategies, start, end, seed=seed, progress=progress), cards)
 
 
 def _check_dates(market: Market, start: int | None, end: int | None) -> None:
@@ -99,50 +134,3 @@ def _check_unseen(card: Card, market: Market, start: int, end: int | None) -> No
         raise UserError(
             f"The model has seen {card.symbol} up to {iso(card.last_bar)}, so this would be in sample: {fix}."
         )
-
-
-def _upkeep(markets: Sequence[Market], folder: Path, seed: int, cycle: Cycle) -> Callable[[], None]:
-    """The learners get the same care as live: the last good model after a divergence, and scheduled retraining."""
-    config, kept = cycle.config, []
-
-    def history(market: Market) -> Market:
-        bars = market.between(None, cycle.desks[market.symbol].stance.bar).bars
-        return market._replace(bars=bars[-config.live.history_bars :])
-
-    for market in markets:
-        desk = cycle.desks[market.symbol]
-        if isinstance(desk.strategy, Learner) and (desk.strategy.learns or config.retrain.every_days):
-            keeper = Upkeep(
-                config, desk, Checkpoints(config, market.symbol, folder), partial(history, market), at_once, seed
-            )
-            keeper.checkup_bars, keeper.checkpoint_bars = CHECKUP_BARS, CHECKPOINT_BARS
-            keeper.install(desk.strategy, "")
-            kept.append((keeper, market))
-
-    def tend() -> None:
-        for keeper, market in kept:
-            before = keeper.learner
-            keeper.tend()
-            if keeper.learner and keeper.learner is not before:
-                keeper.learner.preview(market.bars)
-
-    return tend
-
-
-def _warnings(run: Run) -> Iterator[str]:
-    """All that kept the strategy from trading as it wanted to."""
-    daily, drawdown = ([event for event in run.events if event.kind == kind] for kind in HALTS)
-    if daily:
-        yield f"Days halted by the daily loss limit: {len(daily)}, the first on {iso(daily[0].time)[:10]}."
-    for event in drawdown:
-        yield f"{event.text}, at {iso(event.time)}. Nothing was traded after that."
-    routine = ("quiet hours", "cooling down", "halted", "flat for the weekend", "too few bars")
-    blocked = [d for d in run.decided if d.obstacle and not d.obstacle.startswith(routine)]
-    for obstacle, count in Counter(decision.obstacle for decision in blocked).most_common():
-        first = next(decision.time for decision in blocked if decision.obstacle == obstacle)
-        yield f"On {count:,} bars, the first at {iso(first)}, the wanted position was not taken: {obstacle}."
-    cuts = (cut for d in run.decided if (cut := re.search("; (?:cut to .* by (.*)|(risk.max_units) caps)", d.reason)))
-    for rule, count in Counter(cut[1] or cut[2] for cut in cuts).most_common():
-        yield f"On {count:,} bars the position was cut down by {rule}."
-    for text, count in Counter(f"{e.symbol}: {e.text}" for e in run.events if e.kind == "warning").items():
-        yield f"{text} ({count:,} times)." if count > 1 else f"{text}."

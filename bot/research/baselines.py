@@ -5,10 +5,10 @@ from math import inf
 
 from bot.config import Config, SymbolSettings
 from bot.config.trading import Risk
-from bot.engine.replay import replay
 from bot.journal.run import Run
 from bot.market import money
 from bot.market.market import Market
+from bot.research.replay import replay
 from strategies.baselines import BASELINES
 
 FLAT, HOLD = "flat", "buy and hold"

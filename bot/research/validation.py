@@ -9,6 +9,7 @@ import pandas as pd
 
 from bot.config import Config
 from bot.journal.run import Run
+from bot.journal.wording import obstacle_text
 from bot.market.bars import iso
 from bot.market.market import Market
 from bot.models.training import Progress, prepare
@@ -51,7 +52,7 @@ class Finding:
         if not len(self.run.trades):
             barred = Counter(each.obstacle for each in self.run.decided if each.wanted and each.obstacle)
             if barred:
-                return f"It wanted to trade but never could: {barred.most_common(1)[0][0]}."
+                return f"It wanted to trade but never could: {obstacle_text(barred.most_common(1)[0][0])}."
             return "It found nothing worth trading and stayed flat."
         if self.run.net_profit <= 0:
             return "It made no profit on bars it had not seen. Do not trade it."

@@ -12,11 +12,11 @@ from pydantic import BaseModel
 from bot.config import Config
 from bot.config.research import ValidationSettings
 from bot.engine.records import Decision, Event, Fill
-from bot.engine.replay import replay
 from bot.journal.run import Run
 from bot.market.bars import iso
 from bot.market.market import Market
 from bot.models.training import Progress
+from bot.research.replay import replay
 from kernels.errors import UserError
 from strategies.base import Strategy
 from strategies.baselines import Random
@@ -94,7 +94,7 @@ def walk(study: Study, leg: Leg, out: Path | None = None, progress: Progress | N
             f"The model that training starts from has seen bars up to {iso(card.last_bar)}, so the fold from "
             f"{iso(opening)} would be in sample. Give later bars, or leave out genetic.start_from."
         )
-    run = replay(config, [known], {market.symbol: strategy}, opening, afresh=True)
+    run = replay(config, [known], {market.symbol: strategy}, opening, seed=leg.seed, afresh=True)
     for decision in run.decided:
         decision.detail = decision.experience = None
     records = {"decided": run.decided, "fills": run.fills, "events": run.events}

@@ -56,7 +56,7 @@ def test_books_a_round_trip_closed_in_two_parts(make, hedging):
     assert (receipt.outcome, receipt.lots) == ("done", 0.3)
     advance()
     [held] = broker.positions()
-    assert held[1:] == ("EURUSD", MAGIC, 0.3, 1.1001, OPENED, 1.08, 57.0, 0.0)
+    assert held[1:] == ("EURUSD", MAGIC, 0.3, 1.1001, OPENED, 1.08, 57.0, 0.0, 0.0)
     account = broker.account()
     assert account[3:8] == (False, hedging, 9997.9, 10054.9, 330.03)
     assert broker.send(Order("EURUSD", -0.1, MAGIC, closes=held.id)).lots == -0.1

@@ -4,8 +4,8 @@ import pandas as pd
 import pytest
 
 from bot.config import load
-from bot.engine.replay import replay
 from bot.market.bars import iso
+from bot.research.replay import replay
 from strategies.baselines import Crossover
 from tests.brokers.markets import walk
 from tests.cli.running import run

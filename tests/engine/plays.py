@@ -1,7 +1,7 @@
 """Scripted strategies on scripted prices. One pip on one lot of EURUSD is 10 dollars."""
 
 from bot.config import load
-from bot.engine.replay import replay
+from bot.research.replay import replay
 from strategies.base import Signal, Strategy
 from tests.brokers.markets import HOUR, MONDAY, candles
 

@@ -1,8 +1,8 @@
 import pytest
 
 from bot.config import load
-from bot.engine.replay import replay
 from bot.market.dates import seconds
+from bot.research.replay import replay
 from kernels.errors import UserError
 from tests.brokers.markets import DAY, HOUR
 from tests.engine.plays import START, Script, market, play, positions

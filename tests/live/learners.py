@@ -1,6 +1,7 @@
 """Learners small enough to train in a moment, made to trade whatever their record."""
 
 from bot.config import load
+from bot.journal.wording import explanation
 from bot.models import training
 
 QUICK = {
@@ -33,7 +34,7 @@ def trained(strategy, market, bars, path, *settings):
 
 def facts(run):
     """All that live and replay must agree on. A replay's last trade is closed by the end of the history."""
-    decisions = [(d.time, d.wanted, d.position, d.explanation, d.detail, d.experience) for d in run.decided]
+    decisions = [(d.time, d.wanted, d.position, explanation(d), d.detail, d.experience) for d in run.decided]
     trades = run.trades[run.trades["exit_time"] <= run.decisions["time"].iloc[-1]]
     # Only the simulator knows what a stop paid in spread and slippage.
     return decisions, trades.drop(columns=["gross", "spread", "slippage"]).values.tolist()

@@ -10,12 +10,15 @@ from pathlib import Path
 from bot.brokers.mt5.broker import Mt5Broker
 from bot.brokers.port import Unavailable
 from bot.config import load
-from bot.engine.symbol_trader import WAITING
+from bot.engine.reasons import WAITING
 from bot.journal.database import Journal
 from bot.journal.folder import StateFolder
 from bot.journal.run import read_run
+from bot.live.alerts import Alerts
 from bot.live.bot import LiveBot
+from bot.live.lineup import load_strategies
 from bot.live.notifier import Notifier
+from bot.live.startup import claim_journal
 from bot.models.background import at_once
 from kernels.errors import UserError
 
@@ -33,40 +36,49 @@ class Bench:
         """The terminal's environment must be this process's. `strategies` replace the configured ones, by symbol."""
         self.terminal, self.strategies = terminal, strategies or {}
         self.config = load(None, [{"strategy": "crossover", "live": {"state_dir": folder}}, *settings])
-        self.folder, self.seconds, self.trader = StateFolder(folder), 0.0, None
+        self.folder, self.seconds, self.bot = StateFolder(folder), 0.0, None
         self.at = lambda point: None
         """Called before and after each send and each commit. It may raise Killed."""
-        self.told, self.kills = [], 0
+        self.told, self.kills, self.broker = [], 0, None
         folder.mkdir(parents=True, exist_ok=True)
 
     def start(self):
-        broker, self.journal = Mt5Broker(self.config), Journal(self.folder, writing=True)
-        self.journal.db.execute("PRAGMA synchronous = OFF")  # only a loss of power could tell
+        self.broker, self.journal = broker, journal = Mt5Broker(self.config), Journal(self.folder, writing=True)
+        journal.db.pragma("synchronous", "OFF")  # only a loss of power could tell
         broker.send = self._watched("send", broker.send)
-        self.journal.commit = self._watched("commit", self.journal.commit)
+        journal.commit = self._watched("commit", journal.commit)
         notifier = Notifier(self.config.notify)
         notifier.tell = lambda line, urgent=False: self.told.append(line)
-        self.trader = LiveBot(
-            self.config, broker, self.folder, self.journal, notifier, start=at_once, clock=lambda: self.seconds
+        alerts = Alerts(notifier, self.config.notify.trades, self.stopwatch)
+        strategies = load_strategies(self.config, 0) | self.strategies
+        claim_journal(journal, self.config, dry_run=False)
+        self.bot = LiveBot(
+            self.config,
+            broker,
+            broker.account(),
+            journal,
+            alerts,
+            strategies,
+            start_job=at_once,
+            stopwatch=self.stopwatch,
         )
-        self.trader.load_strategies(0)
-        for symbol, strategy in self.strategies.items():
-            self.trader.cycle.desks[symbol].strategy = strategy
-        self.trader.connect()
 
     def stop(self):
-        if self.trader:
-            self.trader.broker.close()
-            self.journal.db.close()
-            self.trader = None
+        if self.broker:
+            self.broker.close()
+            self.journal.close()
+            self.bot = self.broker = None
+
+    def stopwatch(self):
+        return self.seconds
 
     def poll(self, times=1):
         for _ in range(times):
             self.seconds += 1
             try:
-                if not self.trader:
+                if not self.bot:
                     self.start()
-                self.trader.poll()
+                self.bot.poll()
             except Killed:
                 self.kills += 1
                 self.stop()
@@ -77,7 +89,7 @@ class Bench:
         """Polls until every symbol has decided its bar and no order is waiting."""
         for _ in range(most):
             self.poll()
-            if self.trader and self.trader.at_rest() and caught_up(self.journal, self.terminal):
+            if self.bot and self.bot.cycle.at_rest() and caught_up(self.journal, self.terminal):
                 return True
         return False
 
@@ -88,8 +100,8 @@ class Bench:
 
     def fill_disk(self, full=True):
         """From now on, every write to the journal fails."""
-        if self.trader:
-            self.journal.db.execute(f"PRAGMA query_only = {full}")
+        if self.bot:
+            self.journal.db.pragma("query_only", int(full))
 
     def run(self):
         return read_run(self.folder.path)
@@ -145,8 +157,8 @@ class Command:
         deadline = time.monotonic() + seconds
         while self.process.poll() is None:
             with suppress(UserError), Journal(self.folder) as journal:
-                last = [decision for symbol in journal.memory.stances for decision in journal.decisions(symbol, 1)]
-                waiting = journal.memory.accounts.unsettled or any(decision.obstacle == WAITING for decision in last)
+                last = [decision for symbol in journal.state.symbols for decision in journal.decisions(symbol, 1)]
+                waiting = journal.state.orders.unsettled or any(decision.obstacle == WAITING for decision in last)
                 if not waiting and caught_up(journal, self.terminal):
                     return True
             assert time.monotonic() < deadline, self.output
@@ -167,5 +179,5 @@ class Command:
 
 def caught_up(journal, terminal):
     with terminal.lock:
-        stances, broker = journal.memory.stances, terminal.broker
-        return bool(stances) and all(stance.bar == broker.quote(symbol).bar for symbol, stance in stances.items())
+        symbols, broker = journal.state.symbols, terminal.broker
+        return bool(symbols) and all(own.wish.bar == broker.quote(symbol).bar for symbol, own in symbols.items())

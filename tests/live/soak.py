@@ -4,8 +4,7 @@ import random
 from collections import Counter
 
 from bot.brokers.mt5.broker import Mt5Broker
-from bot.engine.records import HALTS
-from bot.engine.symbol_trader import WAITING
+from bot.engine.reasons import HALTS, WAITING, Blocked
 from bot.live.audit import compare_deals, faults
 from bot.market.money import DAY
 from bot.models.checkpoints import teach
@@ -69,7 +68,7 @@ class Soak:
         for symbol, (_, twin, _) in self.twins.items():
             files = [self.bench.folder.path / f"{name}.safetensors" for name in ("twin", "survivor")]
             twin.save(files[0])
-            self.bench.trader.keepers[symbol].learner.save(files[1])
+            self.bench.bot.lineup.upkeeps[symbol].learner.save(files[1])
             assert files[0].read_bytes() == files[1].read_bytes(), f"{symbol} lost or repeated a transition"
         events = Counter(event.kind for event in self.bench.run().events)
         totals = {"deals": deals["compared"], "kills": self.bench.kills, "halts": sum(events[kind] for kind in HALTS)}
@@ -78,7 +77,7 @@ class Soak:
     def _step(self, check=None):
         """One price: perhaps a fault, then polls until the bot has dealt with it."""
         bench, risk = self.bench, self.config.risk
-        calm = bench.trader and bench.trader.at_rest() and not (self.rng.random() < self.rate and self._disturb())
+        calm = bench.bot and bench.bot.cycle.at_rest() and not (self.rng.random() < self.rate and self._disturb())
         calm = calm and not self._fuse and not any(self.terminal._faults.values())
         self._watch_limits()
         bench.poll()
@@ -96,7 +95,7 @@ class Soak:
             assert not self._ours(), "a position was held into the weekend"
         if check:
             check()
-        if bench.journal.memory.marks.halt == "drawdown" and self.rng.random() < 0.02:
+        if bench.journal.state.marks.halt == "drawdown" and self.rng.random() < 0.02:
             bench.folder.resume.touch()
             self._day_base, self._peak, self._breached = None, 0.0, set()
         del bench.told[:-5]
@@ -112,46 +111,48 @@ class Soak:
                 self._breached.add(kind)
 
     def _quiet(self):
-        trader = self.bench.trader
-        if not trader or trader.troubles or not trader.at_rest() or self.bench.folder.flatten.exists():
+        bot = self.bench.bot
+        if not bot or bot.troubles or not bot.cycle.at_rest() or self.bench.folder.flatten.exists():
             return False
-        desks = trader.cycle.desks.values()
-        refused = any(not d.stance.done and d.decision.obstacle.startswith("order refused") for d in desks)
-        decided = all(desk.stance.bar == self.broker.quote(desk.symbol).bar for desk in desks)
-        accounts, ours = self.bench.journal.memory.accounts, {position.id: position.lots for position in self._ours()}
+        traders = bot.cycle.traders.values()
+        refused = any(not t.trade.done and (t.decision.obstacle or WAITING).kind == Blocked.REFUSED for t in traders)
+        decided = all(trader.wish.bar == self.broker.quote(trader.symbol).bar for trader in traders)
+        accounts, ours = self.bench.journal.state.accounts, {position.id: position.lots for position in self._ours()}
         no_orphan = ours == {id: booked.lots for id, booked in accounts.open.items()}
         booked = no_orphan and abs(accounts.cash - self.broker.account().balance) < 0.005
-        return decided and booked and not refused and not (self.bench.journal.memory.marks.halt and self._ours())
+        return decided and booked and not refused and not (self.bench.journal.state.marks.halt and self._ours())
 
     def _check_decisions(self):
         """Each symbol holds what was wanted, or the journal says why not."""
         for symbol in self.config.market.symbols:
             (decision,) = self.bench.journal.decisions(symbol, 1)
             held = round(sum(position.lots for position in self._ours() if position.symbol == symbol), 8)
-            wanted, shut = decision.wanted * self._lots(symbol), self.bench.journal.memory.stances[symbol].shut
+            wanted, shut = decision.wanted * self._lots(symbol), self.bench.journal.state.symbols[symbol].cooldown.side
             assert decision.time == self.broker.quote(symbol).bar
-            excused = decision.obstacle not in ("", WAITING) or shut
+            excused = decision.obstacle not in (None, WAITING) or shut
             assert held == wanted or excused or self._cut(symbol, held, wanted), (decision, held)
-            keeper = self.bench.trader.keepers.get(symbol)
-            if keeper and keeper.learner.learns:
-                self._follow(keeper, symbol)
+            upkeep = self.bench.bot.lineup.upkeeps.get(symbol)
+            if upkeep and upkeep.learner.learns:
+                self._follow(upkeep, symbol)
 
     def _cut(self, symbol, held, wanted):
         """The risk rules made it smaller, or the owner or a limit took it away since."""
         deals = [deal for deal in self.broker.deals(self.broker.quote(symbol).bar) if deal.symbol == symbol]
-        taken = any(deal.magic != self.magic for deal in deals) or self.bench.journal.memory.marks.halt
-        sized = self.by_hand or abs(held) == self.bench.journal.memory.stances[symbol].unit
+        taken = any(deal.magic != self.magic for deal in deals) or self.bench.journal.state.marks.halt
+        sized = self.by_hand or abs(held) == self.bench.journal.state.symbols[symbol].trade.unit
         return taken or self.bench.folder.paused.exists() or (0 < held * wanted < wanted**2 and sized)
 
-    def _follow(self, keeper, symbol):
-        reign = keeper.reigns[-1]
+    def _follow(self, upkeep, symbol):
+        model = upkeep.lineage.models[-1]
         number, twin, time = self.twins.get(symbol, (0, None, 0))
-        if number != reign.number:
-            twin, time = keeper.shelf.take(reign.number, reign.since), reign.since
-        experiences = self.bench.journal.experiences(symbol, reign.number, time)
-        assert len(experiences) == (keeper.stance.bar > time), "a bar without its transition"
+        if number != model.number:
+            twin, time = upkeep.checkpoints.load(model.number, model.since), model.since
+        experiences = self.bench.journal.experiences(symbol, model.number, time)
+        assert len(experiences) == (self.bench.journal.state.symbols[symbol].wish.bar > time), (
+            "a bar without its transition"
+        )
         teach(twin, experiences)
-        self.twins[symbol] = reign.number, twin, keeper.stance.bar
+        self.twins[symbol] = model.number, twin, self.bench.journal.state.symbols[symbol].wish.bar
 
     def _disturb(self):
         rng, terminal = self.rng, self.terminal

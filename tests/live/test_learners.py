@@ -5,9 +5,10 @@ import pytest
 
 from bot.config import load
 from bot.data.demo import planted_market, trend
+from bot.journal.wording import event_text
 from bot.live.audit import audit
 from bot.models.retraining import contest
-from bot.research.backtest import backtest
+from bot.research.backtest import trade_unseen
 from kernels.errors import UserError
 from strategies.models import read_card
 from tests.brokers.markets import walk
@@ -28,7 +29,7 @@ def learning(terminal_for, bench_on, tmp_path):
 
 
 def texts(run, kind):
-    return [event.text for event in run.events if event.kind == kind]
+    return [event_text(event) for event in run.events if event.kind == kind]
 
 
 @pytest.mark.parametrize("strategy", ["genetic", "evd"])
@@ -40,7 +41,7 @@ def test_live_with_restarts_makes_the_same_decisions_and_trades_as_replay(learni
         bench.stop()
         bench.bars(stretch)
     decisions, trades = facts(bench.run())
-    assert (decisions, trades) == facts(backtest(bench.config, [market]).run)
+    assert (decisions, trades) == facts(trade_unseen(bench.config, [market]).run)
     assert len(decisions) == 300 and len(trades) >= 15
     findings = audit(bench.config)
     assert (findings["replay"]["bars"], findings["replay"]["disagreement"]) == (299, None)
@@ -55,7 +56,7 @@ def test_changing_the_future_changes_no_earlier_decision_of_a_learning_agent():
     # The bar on which the last order fills keeps only what is known at its open.
     changed["high"][cut], changed["low"][cut], changed["close"][cut], changed["volume"][cut] = 1.5, 0.9, 1.4, 1
     config, start = load(None, [QUICK]), int(changed["time"][600])
-    first, second = (backtest(config, [market._replace(bars=bars)], start).run for bars in (market.bars, changed))
+    first, second = (trade_unseen(config, [market._replace(bars=bars)], start).run for bars in (market.bars, changed))
     known = cut - 600 + 1
     assert facts(first)[0][:known] == facts(second)[0][:known]
     assert facts(first)[0][known] != facts(second)[0][known]
@@ -68,10 +69,10 @@ def test_a_model_is_not_replayed_on_bars_that_it_has_seen(tmp_path):
         market.bars["time"].tolist(),
         load(None, trained("genetic", market, 600, tmp_path / "m.safetensors")),
     )
-    assert backtest(config, [market]).run.decided[0].time == times[600]
+    assert trade_unseen(config, [market]).run.decided[0].time == times[600]
     for start, end in (times[599], None), (None, times[600]), (times[0] - 9999, None):
         with pytest.raises(UserError, match="in sample"):
-            backtest(config, [market], start, end)
+            trade_unseen(config, [market], start, end)
 
 
 def test_a_damaged_checkpoint_is_made_good_from_the_one_before_and_the_journal(learning):
@@ -79,20 +80,20 @@ def test_a_damaged_checkpoint_is_made_good_from_the_one_before_and_the_journal(l
     bench = learning("evd", market, "live.checkpoint_bars=5")
     bench.settle()
     bench.bars(17)
-    shelf = bench.trader.keepers["EURUSD"].shelf
+    checkpoints = bench.bot.lineup.upkeeps["EURUSD"].checkpoints
     bench.stop()
-    newest = shelf.path(1, shelf.times(1)[-1])
+    newest = checkpoints.path(1, checkpoints.times(1)[-1])
     newest.write_bytes(newest.read_bytes()[:-100] + bytes(range(100)))
     bench.bars(12)
     assert "is damaged" in texts(bench.run(), "warning")[0]
-    assert facts(bench.run()) == facts(backtest(bench.config, [market]).run)
+    assert facts(bench.run()) == facts(trade_unseen(bench.config, [market]).run)
 
 
 def test_after_learning_gives_nan_the_last_good_model_goes_on(learning):
     bench = learning("evd", walk(TRAINED + 30))
     bench.settle()
     bench.bars(3)
-    learner = bench.trader.keepers["EURUSD"].learner
+    learner = bench.bot.lineup.upkeeps["EURUSD"].learner
     poison = np.frombuffer(bench.run().decided[-1].experience, np.float32).copy()
     poison[-20:] = np.nan
     for _ in range(200):
@@ -123,19 +124,19 @@ def test_live_and_replay_retrain_on_the_same_schedule_and_a_rollback_undoes_it(l
     bench = learning(strategy, market, *schedule)
     bench.settle()
     bench.bars(99)
-    live, again = bench.run(), backtest(bench.config, [market]).run
+    live, again = bench.run(), trade_unseen(bench.config, [market]).run
     assert facts(live) == facts(again)
     assert texts(live, "model")[1:] == texts(again, "model")[1:] != []
     assert texts(live, "retraining") == texts(again, "retraining") != []
     assert audit(bench.config)["replay"]["disagreement"] is None
 
-    keeper = bench.trader.keepers["EURUSD"]
-    earlier = keeper.reigns[-2].number
-    kept = keeper.shelf.path(earlier, keeper.shelf.times(earlier)[-1]).read_bytes()
+    upkeep = bench.bot.lineup.upkeeps["EURUSD"]
+    earlier = upkeep.lineage.models[-2].number
+    kept = upkeep.checkpoints.path(earlier, upkeep.checkpoints.times(earlier)[-1]).read_bytes()
     bench.folder.rollback("EURUSD").touch()
     bench.poll()
     bench.stop()
     bench.poll()
-    bench.trader.keepers["EURUSD"].learner.save(now := bench.folder.path / "now.safetensors")
+    bench.bot.lineup.upkeeps["EURUSD"].learner.save(now := bench.folder.path / "now.safetensors")
     assert now.read_bytes() == kept
-    assert len({path.name.split("-")[0] for path in keeper.shelf.folder.iterdir()}) == 2
+    assert len({path.name.split("-")[0] for path in upkeep.checkpoints.folder.iterdir()}) == 2

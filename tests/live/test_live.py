@@ -167,7 +167,7 @@ def test_what_an_open_position_lost_while_the_bot_was_down_over_the_reset_counts
         bench.terminal.advance()
     bench.terminal.inject("symbol_info_tick", "none", times=no_price)
     bench.poll(3)
-    assert (held(bench), bench.journal.memory.marks.halt) == ([], "daily")
+    assert (held(bench), bench.journal.state.marks.halt) == ([], "daily")
 
 
 def test_what_was_lost_today_before_the_bot_started_counts(scripted):
@@ -176,7 +176,7 @@ def test_what_was_lost_today_before_the_bot_started_counts(scripted):
     bench.terminal.advance()
     bench.terminal.trade_by_hand("EURUSD", -1.0, bench.terminal.broker.positions()[0].id)
     bench.settle()
-    assert (held(bench), bench.journal.memory.marks.halt) == ([], "daily")
+    assert (held(bench), bench.journal.state.marks.halt) == ([], "daily")
 
 
 def test_a_loss_made_while_down_over_the_reset_counts_though_its_deals_are_slow_to_load(scripted):
@@ -193,7 +193,7 @@ def test_a_loss_made_while_down_over_the_reset_counts_though_its_deals_are_slow_
     bench.poll(6)
     ledger.deals = deals
     bench.poll(2)
-    assert (terminal.requests, bench.journal.memory.marks.halt) == ([], "daily")
+    assert (terminal.requests, bench.journal.state.marks.halt) == ([], "daily")
 
 
 def test_an_unexplained_fall_of_the_balance_counts_against_one_day_only(scripted):
@@ -202,7 +202,7 @@ def test_an_unexplained_fall_of_the_balance_counts_against_one_day_only(scripted
     bench.terminal.broker.ledger.balance -= 300
     bench.poll(5)
     bench.bars(3)
-    assert (held(bench), bench.journal.memory.marks.halt) == ([(3038, 0.1)], "")
+    assert (held(bench), bench.journal.state.marks.halt) == ([(3038, 0.1)], None)
 
 
 @pytest.mark.parametrize("late", [0, 2])
@@ -217,7 +217,7 @@ def test_deposits_and_withdrawals_are_no_results_even_when_their_deal_comes_late
     bench.bars(1)
     assert held(bench) == [(3038, 0.1)]
     bench.bars(1)
-    assert (held(bench), bench.journal.memory.marks.halt) == ([], "daily")
+    assert (held(bench), bench.journal.state.marks.halt) == ([], "daily")
 
 
 def test_a_fall_of_the_balance_that_no_deal_explains_is_a_loss(scripted):
@@ -225,7 +225,7 @@ def test_a_fall_of_the_balance_that_no_deal_explains_is_a_loss(scripted):
     bench.settle()
     bench.terminal.broker.ledger.balance -= 300
     bench.poll(5)
-    assert (held(bench), bench.journal.memory.marks.halt) == ([], "daily")
+    assert (held(bench), bench.journal.state.marks.halt) == ([], "daily")
 
 
 def test_a_limit_is_noticed_while_the_positions_cannot_be_read(scripted):
@@ -235,7 +235,7 @@ def test_a_limit_is_noticed_while_the_positions_cannot_be_read(scripted):
     while bench.terminal.tick():
         bench.poll()
     bench.poll(3)
-    assert (held(bench), bench.journal.memory.marks.halt) == ([], "daily")
+    assert (held(bench), bench.journal.state.marks.halt) == ([], "daily")
 
 
 def test_a_full_disk_stops_entries_but_no_exit_and_loses_nothing(scripted):
@@ -333,7 +333,7 @@ def test_the_journal_keeps_only_the_latest_bars(scripted):
 def test_a_journal_that_cannot_be_understood_is_refused_and_left_as_it_is(scripted, damage, message):
     bench = scripted([0, 0], [1])
     bench.settle()
-    bench.journal.db.execute("PRAGMA user_version = 99")
+    bench.journal.db.user_version = 99
     bench.stop()
     if damage == "garbage":
         bench.folder.journal.write_bytes(b"garbage" * 1000)

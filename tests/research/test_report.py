@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from bot.engine.replay import replay
 from bot.journal.run import COSTS
 from bot.research.baselines import baselines
+from bot.research.replay import replay
 from bot.research.report import charts, write_results
 from bot.research.validation import validate
 from strategies.learner import Card

@@ -3,10 +3,10 @@ import pandas as pd
 import pytest
 
 from bot.engine.records import Decision, Fill
-from bot.engine.replay import replay
 from bot.journal.run import Run
 from bot.research import statistics, summary
 from bot.research.baselines import FLAT, HOLD, baselines
+from bot.research.replay import replay
 from strategies.baselines import Crossover
 from tests.research.samples import load, market
 

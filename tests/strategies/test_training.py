@@ -10,11 +10,11 @@ import pytest
 from benchmarks.workloads import FRICTIONLESS
 from bot.config import load
 from bot.data import demo
-from bot.engine.replay import replay
 from bot.models import evd as evd_training
 from bot.models import job as jobs
 from bot.models import training
 from bot.models.genetic import begin
+from bot.research.replay import replay
 from kernels.errors import UserError
 from strategies import models
 from tests.cli.running import run

@@ -1,0 +1,84 @@
+"""Brings a journal of any earlier format up to date. A released step is never changed: a new one is added.
+
+The steps spell out their own names and shapes, so that they mean the same however the records change later.
+"""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from peewee import SqliteDatabase
+
+
+def _create(db: SqliteDatabase, path: Path) -> None:
+    for table in (
+        "decisions (symbol, time, wanted, reason, before, position, result, spread, detail, experience, model,"
+        " obstacle, PRIMARY KEY (symbol, time))",
+        "orders (id, symbol, time, lots, stop, closes, cause, before, bid, ask, outcome, reason, filled, booked,"
+        " PRIMARY KEY (id))",
+        "deals (id, position, symbol, time, opens, cause, lots, price, stop, profit, commission, swap, spread,"
+        " slippage, intent, PRIMARY KEY (id))",
+        "events (time, kind, text, symbol)",
+        "bars (symbol, time, open, high, low, close, volume, spread, PRIMARY KEY (symbol, time)) WITHOUT ROWID",
+        "state (key PRIMARY KEY, value)",
+    ):
+        db.execute_sql(f"CREATE TABLE {table}")
+
+
+def _type_the_records(db: SqliteDatabase, path: Path) -> None:
+    """Obstacles, cuts and events become values in JSON, and the state is sorted by owner."""
+    db.execute_sql("ALTER TABLE decisions ADD COLUMN cuts DEFAULT '[]'")
+    db.execute_sql(
+        "UPDATE decisions SET obstacle = CASE obstacle WHEN '' THEN NULL"
+        " WHEN 'waiting for the broker to confirm' THEN json_array('waiting', '')"
+        " ELSE json_array('noted', obstacle) END"
+    )
+    db.execute_sql("ALTER TABLE events RENAME COLUMN text TO facts")
+    db.execute_sql("UPDATE events SET facts = json_object('text', facts)")
+    for (stored,) in db.execute_sql("SELECT value FROM state WHERE key = 'memory'").fetchall():
+        state = _state_by_owner(json.loads(stored), dry_run=path.resolve().parent.name == "dry-run")
+        db.execute_sql("UPDATE state SET key = 'state', value = ? WHERE key = 'memory'", [json.dumps(state)])
+
+
+def _state_by_owner(old: dict[str, Any], dry_run: bool) -> dict[str, Any]:
+    accounts, stances = old["accounts"], old["stances"]
+    orders = {
+        "count": accounts.pop("orders"),
+        "recent": accounts.pop("sent"),
+        "unsettled": accounts.pop("unsettled"),
+        "expected": {symbol: own["expected"] for symbol, own in stances.items() if own["expected"] is not None},
+    }
+    symbols = {
+        symbol: {
+            "wish": {key: own[key] for key in ("bar", "result", "banked", "model", "strategy", "seed")}
+            | {"units": own["wanted"], "standing": own["follows"]},
+            "trade": {"done": own["done"], "unit": own["unit"]},
+            "cooldown": {"side": own["shut"], "until": own["shut_until"]},
+        }
+        for symbol, own in stances.items()
+    }
+    return {
+        "purpose": {"timeframe": old["timeframe"], "magic": old["magic"], "dry_run": dry_run},
+        "accounts": accounts | {"terms": old["terms"]},
+        "orders": orders,
+        "marks": old["marks"] | {"halt": old["marks"]["halt"] or None},
+        "symbols": symbols,
+        "lineages": {
+            symbol: {"models": models, "waiting_since": old["retrained"].get(symbol)}
+            for symbol, models in old["reigns"].items()
+        },
+    }
+
+
+STEPS: list[Callable[[SqliteDatabase, Path], None]] = [_create, _type_the_records]
+"""Step n makes format n."""
+
+
+def migrate(db: SqliteDatabase, path: Path) -> None:
+    """The steps and the new format's number are one transaction, so a kill leaves the old journal whole."""
+    if db.user_version < len(STEPS):
+        with db.atomic("IMMEDIATE"):
+            for step in STEPS[db.user_version :]:
+                step(db, path)
+            db.user_version = len(STEPS)
