@@ -36,7 +36,7 @@ jobs:
         if: runner.os == 'Windows'
         run: python -m benchmarks.real_package
       - name: Test
-        run: python -m pytest
+        run: python -m pytest -n auto
 
   lint:
     runs-on: ubuntu-latest

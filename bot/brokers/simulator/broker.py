@@ -180,7 +180,7 @@ class SimulatedBroker:
         for held in self.ledger.holdings:
             symbol, profit = held.feed.terms.symbol, held.profit(held.feed.bid)
             figures = held.id, symbol, held.magic, held.lots, held.price, held.time, held.stop, profit, held.swap
-            positions.append(_new(Position, figures))
+            positions.append(_new(Position, (*figures, 0.0)))
         return positions
 
     def deals(self, since: int) -> list[Deal]:
