@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -57,6 +57,15 @@ class Books(NamedTuple):
     """Profit of our open position in this symbol."""
 
 
+class Charts(Protocol):
+    def __call__(self, symbol: str | None = None, timeframe: str | None = None) -> Bars:
+        """The latest closed bars, by default of the traded symbol and timeframe."""
+
+
+def no_charts(symbol: str | None = None, timeframe: str | None = None) -> Bars:
+    raise LookupError("there is no other history here")
+
+
 class Situation(NamedTuple):
     """Where we stand when a bar has closed."""
 
@@ -70,6 +79,24 @@ class Situation(NamedTuple):
     """Whether the previous decision was one bar ago. If not, the gains in the books mean nothing."""
     books: Books | None = None
     """Kept only for a strategy that learns."""
+    entry_price: float | None = None
+    """Of the open position, averaged over its entries. This and the next three are None when flat."""
+    entry_time: int | None = None
+    stop: float | None = None
+    """As the broker shows it. None if there is none."""
+    target: float | None = None
+    history: Charts = no_charts
+
+
+class Plan(NamedTuple):
+    """What to hold, and at which prices. From `signals`, each field but the reason may have a value for every bar."""
+
+    units: Any
+    reason: str = ""
+    stop: Any = None
+    target: Any = None
+    entry: Any = None
+    """A stop or limit order rests at this price. With None, the entry is at the market."""
 
 
 class Signal(NamedTuple):
@@ -81,6 +108,8 @@ class Signal(NamedTuple):
     """Figures behind the decision, such as Q values, as JSON-ready data."""
     experience: Vector | None = None
     """To be journalled with the decision, and handed to `learn` once the orders are out."""
+    plans: tuple[Plan, ...] = ()
+    """With prices: one for these units, or a long and a short that make a bracket."""
 
 
 def warming_up(units: int) -> Signal:
@@ -93,6 +122,8 @@ class Strategy(ABC):
 
     warmup = 1
     """Fewest closed bars that `decide` needs."""
+    lookback = LOOKBACK
+    """Closed bars that it is shown."""
     learns = False
 
     def preview(self, bars: Bars) -> None:  # noqa: B027

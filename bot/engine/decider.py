@@ -11,7 +11,7 @@ from bot.engine.sizing import Sizing
 from bot.engine.state import Wish
 from bot.market import money
 from bot.market.bars import iso
-from strategies.base import LOOKBACK, Bars, Books, Situation, Strategy, Vector, warming_up
+from strategies.base import Bars, Books, Situation, Strategy, Vector, warming_up
 
 
 class Decider:
@@ -49,7 +49,7 @@ class Decider:
         """Decides the bar that has just opened. `unit` is the lots in one unit of what is held."""
         wish, strategy, books = self.wish, self.strategy, self._books
         assert strategy
-        self.bars = bars = books.broker.bars(self.symbol, LOOKBACK)
+        self.bars = bars = books.broker.bars(self.symbol, strategy.lookback)
         last_closed = bars["time"].item(-1) if len(bars) else 0
         if not wish.bar <= last_closed < quote.bar:
             raise Unavailable(f"its bars do not follow on the last one decided, {iso(wish.bar)}")

@@ -10,7 +10,7 @@ from bot.engine.reasons import CloseOut
 from bot.engine.recorder import Recorder
 from bot.market.market import Market
 from kernels.errors import UserError
-from strategies.base import LOOKBACK, Bars, Strategy
+from strategies.base import Bars, Strategy
 
 Progress = Callable[[int, int], None]
 """Is told the steps done and the steps in all."""
@@ -30,7 +30,10 @@ class Playback:
         afresh: bool = False,
     ) -> None:
         """With `afresh`, a drawdown halt ends with the bar on which it came."""
-        self.markets = [market._replace(bars=_within(market.bars, start, end)) for market in markets]
+        self.markets = [
+            market._replace(bars=_within(market.bars, start, end, strategies[market.symbol].lookback))
+            for market in markets
+        ]
         self.broker = SimulatedBroker(self.markets, config.simulator, start, end)
         if not self.broker.times:
             raise UserError("There are no bars between these dates.")
@@ -76,7 +79,7 @@ class Playback:
         cycle.poll(close_out=CloseOut.END)
 
 
-def _within(bars: Bars, start: int | None, end: int | None) -> Bars:
+def _within(bars: Bars, start: int | None, end: int | None, lookback: int) -> Bars:
     """The bars to trade, and those that the first decision looks back on."""
     first = 0 if start is None else bars["time"].searchsorted(start)
-    return bars[max(first - LOOKBACK, 0) : None if end is None else bars["time"].searchsorted(end)]
+    return bars[max(first - lookback, 0) : None if end is None else bars["time"].searchsorted(end)]

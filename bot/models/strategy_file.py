@@ -34,7 +34,7 @@ class Guarded(Strategy):
     def decide(self, bars: Bars, situation: Situation) -> Signal:
         # A slice would lead to the whole history through its `base`. Bytes copy far faster than records do.
         shown = np.frombuffer(bytearray(bars[-LOOKBACK:].tobytes()), bars.dtype)
-        with _users_code(self._file, situation.time):
+        with users_code(self._file, situation.time):
             answer = self._decide(shown, situation)
         units, reason = answer[:2] if isinstance(answer, tuple) and len(answer) > 1 else (answer, self._name)
         is_number = isinstance(units, int | float | np.integer | np.floating | np.bool_)
@@ -69,7 +69,7 @@ def locate(name: str) -> tuple[Path, str]:
 
 def load_strategy(name: str, seed: int = 0) -> Strategy:
     file, function = locate(name)
-    namespace = _run(file, seed)
+    namespace = run_file(file, seed)
     decide, warmup = namespace.get(function), namespace.get("WARMUP", 1)
     if not callable(decide):
         raise UserError(f"{file} has no function {function}(bars, situation).")
@@ -84,7 +84,7 @@ def uses_seed(name: str) -> bool:
     return "SEED" in source and not re.search(r"(?m)^SEED\s*[:=]", source)
 
 
-def _run(file: Path, seed: int) -> dict[str, Any]:
+def run_file(file: Path, seed: int) -> dict[str, Any]:
     """Each call makes a new module, so symbols and folds share none of its variables."""
     source = read_text(file, MAX_BYTES)
     module = ModuleType(f"strategy_{file.stem}")
@@ -93,13 +93,13 @@ def _run(file: Path, seed: int) -> dict[str, Any]:
     sys.modules[module.__name__] = module
     if str(file.parent) not in sys.path:
         sys.path.append(str(file.parent))
-    with _users_code(file):
+    with users_code(file):
         exec(compile(source, file, "exec"), vars(module))
     return vars(module)
 
 
 @contextmanager
-def _users_code(file: Path, time: int | None = None) -> Iterator[None]:
+def users_code(file: Path, time: int | None = None) -> Iterator[None]:
     """Its prints go to standard error, to keep JSON output whole. Its errors name the line of the user's file."""
     try:
         with redirect_stdout(sys.stderr):
