@@ -6,10 +6,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from bot.market.bars import DAY
 from bot.market.terms import Terms
 from strategies.base import Bars, Floats, Tables
 
-DAY = 86_400
 Price = TypeVar("Price", float, Floats)
 
 
@@ -25,7 +25,8 @@ def exact(amount: float) -> float:
 
 def price_value(terms: Terms, price: Price) -> Price:
     """What a price move of 1.0 is worth on one lot."""
-    return terms.contract_size * terms.conversion_rate / (price if terms.inverse else price * 0.0 + 1.0)
+    size = terms.tick_value / terms.tick_size if terms.tick_value else terms.contract_size
+    return size * terms.conversion_rate / (price if terms.inverse else price * 0.0 + 1.0)
 
 
 def profit(terms: Terms, lots: float, opened: float, closed: float) -> float:
@@ -38,18 +39,32 @@ def commission(terms: Terms, lots: float) -> float:
 
 
 def margin(terms: Terms, lots: float, price: float) -> float:
+    if terms.margin_per_lot:
+        return cents(abs(lots) * terms.margin_per_lot * terms.conversion_rate / (price if terms.inverse else 1.0))
     return cents(abs(lots) * price * price_value(terms, price) / terms.leverage)
 
 
-def swap(terms: Terms, lots: float, price: float, start: int, end: int) -> float:
+def swap(terms: Terms, lots: float, price: float, start: int, end: int, entry: float | None = None) -> float:
     """For holding from one time to another, rounded night by night."""
-    night = (terms.swap_long if lots > 0 else terms.swap_short) * terms.point * abs(lots) * price_value(terms, price)
+    night = _swap_points(terms, lots, price, entry or price) * terms.point * abs(lots) * price_value(terms, price)
     days = range(start // DAY, end // DAY)
     return cents(sum(cents(night * (_nights_before(terms, day + 1) - _nights_before(terms, day))) for day in days))
 
 
+def _swap_points(terms: Terms, side: float, price: Price, entry: Price) -> Price | float:
+    """One night's swap in points, whatever unit the broker states it in."""
+    rate, unit = (terms.swap_long, terms.swap_long_unit) if side > 0 else (terms.swap_short, terms.swap_short_unit)
+    if unit == "points":
+        return rate
+    if unit == "money":
+        return rate / price_value(terms, price) / terms.point
+    return rate / 100 / 360 * (price if unit == "percent" else entry) / terms.point
+
+
 def _nights_before(terms: Terms, day: Any) -> Any:
     """A running count of charged nights: one for each weekday, and two more for the triple day."""
+    if terms.swap_every_night:
+        return day
     weeks, weekday = divmod(day + 3, 7)  # day 0 was a Thursday, so here Monday is 0
     return 7 * weeks + weekday - (weekday > 5) + 2 * (weekday >= terms.triple_swap_day)
 
@@ -77,7 +92,9 @@ def gains(terms: Terms, start: Any, opened: Price, end: Any, closed: Price) -> t
     """What one lot long and one lot short make between two times and bids, with swap and without trading costs."""
     value = price_value(terms, closed)
     nights = (_nights_before(terms, end // DAY) - _nights_before(terms, start // DAY)) * terms.point
-    return (closed - opened + nights * terms.swap_long) * value, (opened - closed + nights * terms.swap_short) * value
+    long = closed - opened + nights * _swap_points(terms, 1, closed, opened)
+    short = opened - closed + nights * _swap_points(terms, -1, closed, opened)
+    return long * value, short * value
 
 
 def tables(bars: Bars, terms: Terms, quiet_hours: Collection[int]) -> Tables:
@@ -98,10 +115,17 @@ def round_lots(terms: Terms, lots: float) -> float:
     return math.copysign(size, lots) if size >= terms.volume_min else 0.0
 
 
+def on_tick(terms: Terms, price: float) -> float:
+    """The nearest price that the symbol can have."""
+    if terms.tick_points > 1:
+        price = round(price / terms.tick_size) * terms.tick_size
+    return round(price, terms.digits)
+
+
 def stop_price(terms: Terms, lots: float, bid: float, ask: float, distance: float) -> float:
     """A stop this far from the price that the position would close at, or as near as the broker allows."""
     ticks = max(round(distance / terms.point / terms.tick_points), math.ceil(terms.stops_level / terms.tick_points), 1)
-    tick = terms.point * terms.tick_points
+    tick = terms.tick_size
     level = math.floor(bid / tick + 1e-6) - ticks if lots > 0 else math.ceil(ask / tick - 1e-6) + ticks
     return round(max(level, 1) * tick, terms.digits)
 

@@ -1,6 +1,11 @@
 """A symbol's terms of trade."""
 
 from dataclasses import dataclass
+from typing import Literal
+
+SwapUnit = Literal["points", "money", "percent", "percent of entry"]
+"""Points a night; the account's currency per lot and night; or a yearly percentage, over 360 days, of each night's
+price or of the entry's."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +35,23 @@ class Terms:
     slippage_points: float = 0.0
     min_spread_points: float = 0.0
     swap_long: float = 0.0
-    """Points per night; a cost is negative."""
+    """A cost is negative."""
     swap_short: float = 0.0
     triple_swap_day: int = 3
     """The day whose night counts threefold. Sunday is 0, as in the terminal."""
+    swap_every_night: bool = False
+    """At weekends too, and never threefold."""
+    swap_long_unit: SwapUnit = "points"
+    swap_short_unit: SwapUnit = "points"
+    freeze_level: int = 0
+    """Within this many points of a level that rests at the broker, its position or order cannot be touched."""
+    profit_currency: str = ""
+    """Empty if it is not known."""
+    tick_value: float = 0.0
+    """What one tick makes on one lot, in the profit currency, as futures state it. 0 goes by the contract size."""
+    margin_per_lot: float = 0.0
+    """In the profit currency, as futures state it. 0 is the position's value divided by the leverage."""
+
+    @property
+    def tick_size(self) -> float:
+        return self.point * self.tick_points

@@ -6,7 +6,7 @@ import numpy as np
 
 from bot.config import Config
 from bot.data.catalogue import terms_for
-from bot.market.bars import BAR
+from bot.market.bars import BAR, resampled
 from bot.market.market import Market
 
 HOUR, DAY = 3600, 86_400
@@ -19,6 +19,11 @@ def candles(rows, symbol="EURUSD", times=None, spread=10, **terms):
     times = times or [MONDAY + (10 + place) * HOUR for place in range(len(rows))]
     bars = np.array([(time, *row, 100, spread) for time, row in zip(times, rows, strict=True)], BAR)
     return Market(symbol, bars, replace(terms_for(symbol, Config()), **FREE | terms), "candles")
+
+
+def built_from(market, seconds):
+    """Longer bars, with the market's own behind them."""
+    return market._replace(bars=resampled(market.bars, seconds), finer=(market.bars,))
 
 
 def walk(count, symbol="EURUSD", seed=0, price=1.1, **terms):

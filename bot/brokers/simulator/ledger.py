@@ -1,63 +1,83 @@
-"""The simulated account's books: positions, deals and the balance."""
+"""The simulated account's books: positions, resting orders, deals and the balance."""
 
-from dataclasses import dataclass
 from itertools import count
 from typing import Any
 
 from bot.brokers.port import Deal
 from bot.brokers.simulator.feed import Feed
+from bot.brokers.simulator.trades import Holding, Waiting
 from bot.market import money
 from bot.market.money import exact
 
 
-@dataclass(slots=True)
-class Holding:
-    id: int
-    feed: Feed
-    magic: int
-    lots: float
-    price: float
-    time: int
-    stop: float
-    margin: float
-    swap: float = 0.0
-
-    def profit(self, bid: float) -> float:
-        feed = self.feed
-        return money.profit(feed.terms, self.lots, self.price, bid if self.lots > 0.0 else bid + feed.spread)
-
-    def stopped(self, bid: float) -> bool:
-        if self.lots > 0.0:
-            return bid <= self.stop
-        return 0.0 < self.stop <= bid + self.feed.spread + 1e-9
-
-
 class Ledger:
-    def __init__(self, balance: float) -> None:
-        self.balance = balance
+    def __init__(self, balance: float, hedging: bool) -> None:
+        self.balance, self.hedging = balance, hedging
         self.margin = 0.0
         self.holdings: list[Holding] = []
+        self.orders: list[Waiting] = []
         self.deals: list[Deal] = []
-        self._tickets = count(1)
+        self.ticket = count(1).__next__
 
     def equity(self) -> float:
         equity = self.balance
         for holding in self.holdings:
-            equity += holding.profit(holding.feed.bid) + holding.swap
+            equity += holding.profit() + holding.swap
         return money.cents(equity)
 
+    def holding(self, feed: Feed, position: int) -> Holding | None:
+        for held in self.holdings:
+            if held.id == position and held.feed is feed:
+                return held
+        return None
+
+    def netted(self, feed: Feed) -> Holding | None:
+        """The position that an entry would merge with."""
+        return None if self.hedging else next((held for held in self.holdings if held.feed is feed), None)
+
+    def affords(self, feed: Feed, held: Holding | None, lots: float) -> bool:
+        freed = 0.0
+        if held and held.lots * lots < 0:
+            if abs(lots) <= abs(held.lots):
+                return True
+            # A reversal frees the old position's margin, and needs it only for what is left over.
+            freed, lots = held.margin, lots + held.lots
+        needed = money.margin(feed.terms, lots, feed.price(lots)) - money.commission(feed.terms, lots)
+        return needed <= self.equity() - self.margin + freed
+
     def fund(self, amount: float, time: int) -> None:
-        self._book(Deal(next(self._tickets), 0, 0, "", 0, time, "funds", "other", 0.0, 0.0, amount, 0.0, 0.0))
+        self._book(Deal(self.ticket(), 0, 0, "", 0, time, "funds", "other", 0.0, 0.0, amount, 0.0, 0.0))
+
+    def charge_swap(self, start: int, end: int) -> None:
+        for held in self.holdings:
+            feed = held.feed
+            held.swap = money.cents(held.swap + money.swap(feed.terms, held.lots, feed.bid, start, end, held.price))
 
     def fill(
-        self, feed: Feed, held: Holding | None, lots: float, stop: float, magic: int, time: int, cause: Any
+        self,
+        feed: Feed,
+        held: Holding | None,
+        lots: float,
+        magic: int,
+        time: int,
+        cause: Any,
+        *,
+        stop: float = 0.0,
+        target: float = 0.0,
+        order: int = 0,
+        limit: float = 0.0,
     ) -> Deal:
-        """Trades at the feed's price: opens a position, or adds to, reduces or reverses the one that is held."""
-        terms, ticket = feed.terms, next(self._tickets)
-        ask, slippage = feed.bid + feed.spread, terms.slippage_points * terms.point
-        price = round(ask + slippage if lots > 0 else feed.bid - slippage, 10)
+        """Opens a position, or adds to, reduces or reverses the one that is held.
+
+        It trades at the feed's price and slips, or else at exactly the `limit`.
+        """
+        terms, ticket = feed.terms, self.ticket()
+        bid, ask, slippage = feed.bid, feed.bid + feed.spread, terms.slippage_points * terms.point
+        if limit:
+            bid, ask, slippage = (limit - feed.spread if lots > 0 else limit), limit, 0.0
+        price = round(ask + slippage if lots > 0 else bid - slippage, 10)
         if held is None:
-            held = Holding(ticket, feed, magic, 0.0, price, time, stop, 0.0)
+            held = Holding(order or ticket, feed, magic, lots=0.0, price=price, stop=stop, target=target, time=time)
             self.holdings.append(held)
         closed = profit = swap = 0.0
         if held.lots * lots < 0:
@@ -66,20 +86,35 @@ class Ledger:
         opened = exact(lots + closed)
         if opened:
             if closed:
-                held.magic, held.time, held.stop = magic, time, stop
-            self._add(held, opened, price, stop)
+                held.magic, held.time = magic, time
+            held.stop, held.target = stop, target
+            self._add(held, opened, price)
         if not held.lots:
             self.holdings.remove(held)
         self.margin = money.cents(sum([holding.margin for holding in self.holdings]))
-        kind: Any = "reverse" if opened and closed else "in" if opened else "out"
-        commission, friction = money.commission(terms, opened), money.friction(terms, lots, feed.bid, ask, price)
-        who = ticket, ticket, held.id, terms.symbol, magic
-        return self._book(Deal(*who, time, kind, cause, lots, price, profit, commission, swap, *friction))
+        spread, slipped = money.friction(terms, lots, bid, ask, price)
+        deal = Deal(
+            id=ticket,
+            order=order or ticket,
+            position=held.id,
+            symbol=terms.symbol,
+            magic=magic,
+            time=time,
+            kind="reverse" if opened and closed else "in" if opened else "out",
+            cause=cause,
+            lots=lots,
+            price=price,
+            profit=profit,
+            commission=money.commission(terms, opened),
+            swap=swap,
+            spread=spread,
+            slippage=slipped,
+        )
+        return self._book(deal)
 
-    def _add(self, held: Holding, lots: float, price: float, stop: float) -> None:
+    def _add(self, held: Holding, lots: float, price: float) -> None:
         held.price = (held.price * held.lots + price * lots) / (held.lots + lots) if held.lots else price
         held.lots = exact(held.lots + lots)
-        held.stop = stop or held.stop
         held.margin += money.margin(held.feed.terms, lots, price)
 
     def _reduce(self, held: Holding, lots: float, price: float) -> tuple[float, float]:
