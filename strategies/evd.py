@@ -19,6 +19,8 @@ from strategies.settings import EvdSettings
 
 ACCOUNT_INPUTS = {"ratios": 2, "article": 9, "none": 0}
 DAY = 86400
+IMPOSSIBLE = 20
+"""Usual ranges. A gain or a cost this large in one bar is a bad price or a unique event: neither is a lesson."""
 
 
 class Moment(NamedTuple):
@@ -39,6 +41,10 @@ class Moment(NamedTuple):
     @property
     def gains(self) -> list[float]:
         return [self.gain_short, 0.0, self.gain_long]
+
+    @property
+    def credible(self) -> bool:
+        return all(abs(amount) < IMPOSSIBLE for amount in (self.gain_long, self.gain_short, self.cost))
 
 
 # An experience is a moment, a choice and a state. The choice is the action, the side that the agent would hold if it
@@ -63,7 +69,7 @@ class Evd(Learner):
         """Training explores. A trial is on held-back bars. Neither waits for evidence."""
         self.episodes = 0
         """Of training, so far."""
-        self.record = Record()
+        self.record = Record(evidence=Evidence(found=inputs.found))
         self._actions = ACTIONS[settings.actions]
         size = len(inputs.code) + ACCOUNT_INPUTS[settings.account]
         self.agent = Agent(size, len(self._actions.names), settings, card.seed, device, inputs.width)
@@ -133,7 +139,7 @@ class Evd(Learner):
     def _transition(self, now: Moment, experience: Vector) -> Transition | None:
         """The one that ends in this experience, if it is to be learnt."""
         s, previous, every = self.settings, self._previous, self.settings.reward == "every_action"
-        if not (now.follows and len(previous) and (s.keep_learning or self.mode != "trading")):
+        if not (now.follows and now.credible and len(previous) and (s.keep_learning or self.mode != "trading")):
             return None
         # With one reward only the row of the action taken is read, and the position then is the one really held.
         positions = (-1, 0, 1) if every else (int(now.held),) * self.agent.actions
@@ -147,7 +153,7 @@ class Evd(Learner):
         if (time := int(now.day) * DAY + int(now.second)) > self.card.last_bar:
             self.card.last_bar = time
         paper, evidence, usual = self.record
-        if self.mode != "training":
+        if self.mode != "training" and now.credible:
             gain = now.gains[paper + 1] if now.follows else 0.0
             evidence = evidence.after(gain - now.cost * abs(next_paper - paper))
         self.record = Record(int(next_paper), evidence, usual + 0.002 * (doubt - usual) if usual else doubt)
@@ -169,7 +175,7 @@ class Evd(Learner):
 
     def explain(self) -> None:
         self.card.note = self.inputs.finding() + self.record.evidence.verdict(self.settings)
-        if not self.record.evidence.suffices(self.settings):
+        if self.record.evidence.found and not self.record.evidence.suffices(self.settings):
             self.card.note += " Its paper record goes on, and it trades once that suffices."
 
     def save(self, path: Path) -> None:

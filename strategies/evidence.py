@@ -14,6 +14,8 @@ class Evidence(NamedTuple):
 
     total: float = 0.0
     squares: float = 0.0
+    found: bool = True
+    """False if the screen found nothing. Any profit is then luck, and no record suffices."""
 
     @property
     def t(self) -> float:
@@ -22,12 +24,14 @@ class Evidence(NamedTuple):
 
     def after(self, profit: float) -> "Evidence":
         kept = 1 - 1 / MEMORY
-        return Evidence(kept * self.total + profit, kept * kept * self.squares + profit * profit)
+        return Evidence(kept * self.total + profit, kept * kept * self.squares + profit * profit, self.found)
 
     def suffices(self, settings: LearnerSettings) -> bool:
-        return not settings.holdout or self.t >= settings.min_t
+        return not settings.holdout or (self.found and self.t >= settings.min_t)
 
     def objection(self, settings: LearnerSettings) -> str:
+        if not self.found:
+            return "no proven edge: nothing in its training bars foretold a move"
         shown = 10 * self.t // 1 / 10  # rounded down, so that a near miss does not read as the mark itself
         return f"no proven edge after costs on unseen bars (t = {shown:.1f}, needs {settings.min_t:g})"
 

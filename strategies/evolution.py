@@ -80,7 +80,8 @@ class Evolution:
             self.score(best)  # its running statistics may have been measured on another machine
         if self._held_back:
             result = self._held_back.score(self.population.genes, best, self._luck("draws"))
-            merit, evidence = float(self._fitness(result)[0]), Evidence(*result[0].tolist())
+            total, squares = result[0].tolist()
+            merit, evidence = float(self._fitness(result)[0]), Evidence(total, squares, self.champion.inputs.found)
             self._plot("held-back fitness", merit)
         improved = merit > self.record
         self.record, self.stale = (merit, 0) if improved else (self.record, self.stale + 1)

@@ -66,6 +66,11 @@ class Inputs:
             rows[:, place] = term.values(values, bars["time"])
         return rows
 
+    @property
+    def found(self) -> bool:
+        """False if a screen looked, and saw only chance."""
+        return not self._screen or any(term.significant for term in self.terms)
+
     def finding(self) -> str:
         """What the screen found, as a sentence and a space; nothing if there is no screen."""
         found = [str(term) for term in self.terms if term.significant]

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from kernels.device import Device
 
 CHECKPOINT_SECONDS = 2.0
+TWIN_AT_WORK = FileNotFoundError, PermissionError
+"""An equal run shares the checkpoint. It may have cleared a file away or, on Windows, be holding it open."""
 
 
 def device_for(config: Config, strategy: str) -> "Device":
@@ -88,7 +90,8 @@ class Job:
     def pause(self, save: Callable[[Path], None]) -> None:
         """Marks a point from which the run can resume. Saving takes no more than a twentieth of the time."""
         if self.checkpoint and (began := time.monotonic()) >= self._due:
-            save(self.checkpoint)
+            with suppress(*TWIN_AT_WORK):
+                save(self.checkpoint)
             self._due = time.monotonic() + max(CHECKPOINT_SECONDS, 20 * (time.monotonic() - began))
 
     def finish(self, card: Card, save: Callable[[Path], None]) -> None:
@@ -96,4 +99,5 @@ class Job:
         if self.out and self.checkpoint:
             save(self.out)
             for leftover in self.out.parent.glob(f"{escape(self.checkpoint.name)}*"):
-                leftover.unlink()
+                with suppress(*TWIN_AT_WORK):
+                    leftover.unlink()

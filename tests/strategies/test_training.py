@@ -143,6 +143,45 @@ def test_it_learns_a_planted_edge_and_stays_out_of_noise(strategy):
 
 
 @either
+def test_a_model_whose_screen_found_nothing_stays_flat_whatever_its_record(strategy):
+    lenient = {strategy: {"min_t": -100}}
+    config = load(None, [{"strategy": strategy}, "evd={agents=1,passes=1}", "genetic.generations=3", lenient])
+    market = demo.planted_market(demo.noise, config, 3, 1500)
+    start = int(market.bars["time"][1200])
+    learner = training.prepare(config, market.between(None, start))
+    assert "It stays flat" in learner.card.note
+    assert not len(replay(config, [market], {"EURUSD": learner}, start).trades)
+
+
+@pytest.mark.parametrize("factor", [0.1, 0.85, 1.15])
+def test_one_impossible_bar_leaves_no_mark_on_evds_buffer_or_evidence(factor):
+    config, bars = quick("evd", FRICTIONLESS), MARKET.bars.copy()
+    bars["open"][800] *= factor
+    bars["low"], bars["high"] = np.minimum(bars["low"], bars["open"]), np.maximum(bars["high"], bars["open"])
+    start = int(bars["time"][700])
+    evd = training.prepare(config, MARKET.between(None, start))
+    replay(config, [MARKET._replace(bars=bars)], {"EURUSD": evd}, start)
+    assert evd.healthy()
+    assert np.abs(evd.agent.learner.state()["buffer"]).max() < 10
+    assert evd.record.evidence.squares < 300  # a bar adds about 0.5
+
+
+def test_a_run_survives_an_equal_one_that_finishes_while_it_saves(monkeypatch, tmp_path):
+    config, path, write = quick("genetic"), tmp_path / "model", models.save_file
+    monkeypatch.setattr(jobs, "CHECKPOINT_SECONDS", 0)
+
+    def write_and_be_overtaken(*arguments):
+        write(*arguments)
+        monkeypatch.undo()
+        training.prepare(config, MARKET, out=path)
+
+    monkeypatch.setattr(models, "save_file", write_and_be_overtaken)
+    training.prepare(config, MARKET, out=path)
+    assert training.load(config, "EURUSD", path).card.finished
+    assert list(tmp_path.iterdir()) == [path]
+
+
+@either
 def test_the_article_preset_runs_within_the_risk_limits(strategy):
     settings = {"preset": "article"} | ({"population": 4, "generations": 2} if strategy == "genetic" else {"passes": 1})
     config, start = (
