@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from math import inf
 
 from bot.brokers.port import Account, Deal, Position, Quote, Receipt, Request, RestingOrder, Unavailable
-from bot.brokers.simulator.charts import Charts
+from bot.brokers.simulator.charts import ClosedBars
 from bot.brokers.simulator.dealer import Dealer
 from bot.brokers.simulator.ledger import Ledger
 from bot.brokers.simulator.matching import Matching
@@ -39,7 +39,7 @@ class SimulatedBroker:
         self.times = tape.times
         """Every time at which a bar will open."""
         self.ledger = Ledger(float(settings.balance), settings.hedging)
-        self._dealer, self._charts = Dealer(self.ledger), Charts(markets)
+        self._dealer, self._charts = Dealer(self.ledger), ClosedBars(markets)
         self._matching = Matching(tape, self.ledger, settings.stop_out_percent)
         self._timeframe = length_name(tape.seconds)
         self._endings: dict[int, list[str]] = {}

@@ -9,7 +9,7 @@ from kernels.errors import UserError
 from strategies.base import Bars
 
 
-class Charts:
+class ClosedBars:
     def __init__(self, markets: Sequence[Market]) -> None:
         self._histories: dict[str, Market | Watched] = {one.symbol: one for market in markets for one in market.also}
         self._histories |= {market.symbol: market for market in markets}

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from bot.brokers.simulator.feed import Feed
-from bot.brokers.simulator.trades import Holding, Trade, Waiting
+from bot.brokers.simulator.trades import Holding, Ticket, Waiting
 
 Route = list[float]
 """The bids at which the price turns, and last the close."""
@@ -19,7 +19,7 @@ def worse_route(feed: Feed, holdings: Sequence[Holding], orders: Sequence[Waitin
     return min(routes, key=lambda route: _result(feed, route, holdings, orders))
 
 
-def in_doubt(feed: Feed, holdings: Sequence[Holding], orders: Sequence[Waiting]) -> Iterator[Trade]:
+def in_doubt(feed: Feed, holdings: Sequence[Holding], orders: Sequence[Waiting]) -> Iterator[Ticket]:
     """Those whose fate hangs on which extreme came first."""
     one, other = _both_ways(feed)
     yield from (held for held in holdings if _exit(held, one) != _exit(held, other))
@@ -28,7 +28,7 @@ def in_doubt(feed: Feed, holdings: Sequence[Holding], orders: Sequence[Waiting])
         yield from firsts
 
 
-def after_entry(trade: Trade, route: Route) -> Route:
+def after_entry(trade: Ticket, route: Route) -> Route:
     """The extreme that hurts comes after the entry. The one that helps does only if it cannot have come before."""
     bad, good = _bad_and_good(trade)
     return [bad, good, route[-1]] if good in route[:-1] else [bad, route[-1]]
@@ -46,7 +46,7 @@ def _both_ways(feed: Feed) -> list[Route]:
     return [feed.route, [second, first, close]]
 
 
-def _bad_and_good(trade: Trade) -> tuple[float, float]:
+def _bad_and_good(trade: Ticket) -> tuple[float, float]:
     low, high = trade.feed.extremes
     return (low, high) if trade.lots > 0 else (high, low)
 
@@ -68,7 +68,7 @@ def _first_entry(feed: Feed, route: Route, orders: Sequence[Waiting]) -> tuple[W
     return None
 
 
-def _exit(trade: Trade, route: Route) -> float:
+def _exit(trade: Ticket, route: Route) -> float:
     """The price at which the trade ends, or stands at the close."""
     spread = trade.feed.spread
     for bid in route:

@@ -10,7 +10,7 @@ DUST = 1e-9
 
 
 @dataclass(slots=True, eq=False)
-class Trade:
+class Ticket:
     id: int
     feed: Feed
     magic: int
@@ -27,7 +27,7 @@ class Trade:
 
 
 @dataclass(slots=True, eq=False)
-class Holding(Trade):
+class Holding(Ticket):
     time: int
     margin: float = 0.0
     swap: float = 0.0
@@ -44,7 +44,7 @@ class Holding(Trade):
 
 
 @dataclass(slots=True, eq=False)
-class Waiting(Trade):
+class Waiting(Ticket):
     expires: int
     is_limit: bool
     doubtful: bool = False
