@@ -140,7 +140,7 @@ def open_device(choice: str = "auto", large_jobs: bool = False) -> Device:
     A graphics card comes first for large jobs. Small ones are ruled by the time a launch takes, where a CPU wins.
     """
     if not handles():
-        raise UserError(runtime.remedy())
+        raise UserError(f"No OpenCL device was found. {runtime.remedy()}")
     kinds = {"auto": cl.device_type.CPU | cl.device_type.GPU, "cpu": cl.device_type.CPU, "gpu": cl.device_type.GPU}
     wanted = choice.lower()
     fitting = [h for h in handles() if (h.type & kinds[wanted] if wanted in kinds else wanted in describe(h).lower())]
@@ -151,7 +151,12 @@ def open_device(choice: str = "auto", large_jobs: bool = False) -> Device:
         gpu = bool(handle.type & cl.device_type.GPU)
         return large_jobs and gpu and not handle.host_unified_memory, not gpu, "Intel" in handle.platform.name
 
-    return _device(max(fitting, key=rank))
+    best = max(fitting, key=rank)
+    try:
+        return _device(best)
+    except cl.Error as error:
+        advice = runtime.lack() or "Update its driver, or choose another with compute.device."
+        raise UserError(f"{describe(best)} did not start ({error}). {advice}") from None
 
 
 _device = cache(Device)

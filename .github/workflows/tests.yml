@@ -38,6 +38,27 @@ jobs:
       - name: Test
         run: python -m pytest -n auto
 
+  lowest-versions:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [ubuntu-latest, windows-latest]
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 40
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - name: Install the oldest release of each library that pyproject.toml allows
+        run: |
+          python -m pip install uv
+          uv pip install --system --resolution lowest-direct -r pyproject.toml --extra test
+      - name: Run the commands
+        run: python -m benchmarks.windows ${{ runner.os == 'Windows' && '--register-opencl' || '' }}
+      - name: Test
+        run: python -m pytest
+
   lint:
     runs-on: ubuntu-latest
     timeout-minutes: 15
