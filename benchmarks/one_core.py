@@ -1,4 +1,4 @@
-"""Does training leave a one-core VPS to the terminal? `python -m benchmarks.one_core`
+"""Does live's background training leave a one-core VPS to the terminal? `python -m benchmarks.one_core`
 
 Everything is held to one core. This process stands in for the terminal: it sleeps, wakes, and has some work to do.
 A busy loop at normal priority shows what a neighbour that does not give way would cost.
@@ -15,6 +15,8 @@ import psutil
 
 TICKS, PAUSE, WORK = 200, 0.05, 0.01
 START_UP = 8
+AS_IN_LIVE = "import runpy, bot.models.priority as p; p.give_way(); runpy.run_module('bot', run_name='__main__')"
+"""The `train` command at the priority of live's training."""
 
 
 def answer_times() -> np.ndarray:
@@ -35,11 +37,11 @@ def main() -> None:
     own.cpu_affinity(own.cpu_affinity()[:1])
     print(f"| Beside it | {1e3 * WORK:.0f} ms of work take, median | At worst |\n|---|---|---|")
     with TemporaryDirectory() as folder:
-        train = "-m", "bot", "train", "--out", Path(folder, "model.safetensors"), "--strategy"
+        train = "-c", AS_IN_LIVE, "train", "--out", Path(folder, "model.safetensors"), "--strategy"
         neighbours = {
             "nothing": ("-c", "import time; time.sleep(600)"),
-            "`train` of `evd`": (*train, "evd", "--set", "evd.passes=100"),
-            "`train` of the article's population": (*train, "genetic", "--set", "genetic.preset=article"),
+            "training of `evd`": (*train, "evd", "--set", "evd.passes=100"),
+            "training of the article's population": (*train, "genetic", "--set", "genetic.preset=article"),
             "a busy loop at normal priority": ("-c", "while True: pass"),
         }
         for name, words in neighbours.items():

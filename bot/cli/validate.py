@@ -11,7 +11,6 @@ from rich.text import Text
 from bot.cli import options
 from bot.market.bars import iso
 from bot.market.market import Market
-from bot.models.priority import give_way
 from bot.research import summary
 from bot.research.report import write_results
 from bot.research.validation import Finding, validate
@@ -35,16 +34,15 @@ def command(
     overrides: options.Overrides = None,
     as_json: options.Json = False,
 ) -> None:
-    """Walks forward through history, trading only bars that the strategy has not seen, and tests the result against
-    luck. --from and --to bound the bars used, for training too. Run it again to resume after an interruption."""
+    """Walks forward through history, and tests the result against luck. A learner trades only bars that it has not
+    seen. --from and --to bound the bars used, for training too. Run it again to resume after an interruption."""
     config = options.configure(config_file, overrides, strategy)
     market = _between(options.market(data, config, seed), options.date(start), options.date(end))
     if market.synthetic:
-        options.say(f"This is {market.source}. It says nothing of real prices: give those with --data.")
+        options.say(f"The prices of {market.source} are generated, so the result says nothing of a real market.")
     out.mkdir(parents=True, exist_ok=True)  # before the long wait, in case it cannot be made
     if (own := config.for_symbol(market.symbol)).model:
         options.say(f"{own.model} is left aside: a walk-forward test makes {own.strategy} anew for every fold.")
-    give_way()
     with options.progress("Walking forward") as advance:
         found = validate(config, market, seed, scheduler=scheduler, progress=advance)
     report = write_results(
@@ -58,7 +56,7 @@ def command(
         finding=found,
     )
     if as_json:
-        options.print_json(found.figures() | {"symbol": market.symbol, "synthetic": market.synthetic, "report": report})
+        options.print_json(found.figures() | {"symbol": market.symbol, "report": report})
     else:
         _show(found, f"{market.symbol} {config.market.timeframe}")
         options.console().print(f"\nReport: {report}")
@@ -80,7 +78,7 @@ def _show(found: Finding, traded: str) -> None:
     for fold in found.folds.to_dict("records"):
         amounts = (summary.money(fold[key]) for key in ("net_profit", "hold", "random"))
         folds.add_row(f"{fold['first'][:10]} to {fold['last'][:10]}", f"{fold['trades']:,}", *amounts)
-    screen.print(f"\n{found.strategy} on {traded}, out of sample\n", style="bold")
+    screen.print(f"\n{found.strategy} on {traded}{', out of sample' * found.trained}\n", style="bold")
     screen.print(folds, "", summary.table({"strategy": found.run, **found.baselines}), "")
     if len(found.seeds) > 1:
         nets = "; ".join(map(summary.money, found.seeds["net_profit"]))

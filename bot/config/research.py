@@ -11,6 +11,6 @@ class ValidationSettings(Settings):
     seeds: int = Field(3, ge=1, le=100)
     """Walks of a strategy that draws random numbers. The one with the middle net profit is judged."""
     training_percent: float = Field(33, ge=5, le=95)
-    """The share of the bars that comes before the first fold."""
+    """The share of the bars that comes before a learner's first fold."""
     gap_bars: int = Field(120, ge=1, le=1_000_000)
     """Left out between a model's last training bar and its fold."""

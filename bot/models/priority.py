@@ -1,4 +1,4 @@
-"""Leaves the processor to the terminal whenever it wants it."""
+"""Leaves the processor to the terminal and the bot, for training that no one is waiting for."""
 
 import sys
 

@@ -12,7 +12,7 @@ from bot.journal.run import Run
 from bot.journal.wording import obstacle_text
 from bot.market.bars import iso
 from bot.market.market import Market
-from bot.models.training import Progress, prepare
+from bot.models.training import LEARNERS, Progress, prepare
 from bot.research import cluster, trials, verdict
 from bot.research.baselines import HOLD, baselines
 from bot.research.legs import walked
@@ -40,6 +40,9 @@ class Finding:
     cautions: list[str]
     cards: list[Card]
     """A learner's models, fold by fold."""
+    trained: bool
+    """Only then is it known that the strategy had not seen the bars. A rule's author may have."""
+    synthetic: bool
 
     @property
     def verdict(self) -> Literal["edge", "no edge"]:
@@ -47,16 +50,21 @@ class Finding:
 
     @property
     def conclusion(self) -> str:
+        return self._outcome() + " These prices are synthetic: that says nothing of a real market." * self.synthetic
+
+    def _outcome(self) -> str:
+        bars = "bars it had not seen" if self.trained else "these bars"
         if self.verdict == "edge":
-            return f"On bars it had not seen, it beat costs and luck at the {verdict.LEVEL:.0%} level."
+            doubt = "" if self.trained else " If it was written or tuned with them in view, only later bars can tell."
+            return f"On {bars}, it beat costs and luck at the {verdict.LEVEL:.0%} level.{doubt}"
         if not len(self.run.trades):
             barred = Counter(each.obstacle for each in self.run.decided if each.wanted and each.obstacle)
             if barred:
                 return f"It wanted to trade but never could: {obstacle_text(barred.most_common(1)[0][0])}."
             return "It found nothing worth trading and stayed flat."
         if self.run.net_profit <= 0:
-            return "It made no profit on bars it had not seen. Do not trade it."
-        return "It made a profit on bars it had not seen, but not one to trust with money."
+            return f"It made no profit on {bars}. Do not trade it."
+        return f"It made a profit on {bars}, but not one to trust with money."
 
     def figures(self) -> dict[str, Any]:
         """Everything but the runs' tables, ready for JSON."""
@@ -67,6 +75,8 @@ class Finding:
             "cautions": self.cautions,
             "strategy": self.strategy,
             "seed": self.seed,
+            "trained": self.trained,
+            "synthetic": self.synthetic,
             **summarise(self.run)._asdict(),
             **self.evidence._asdict(),
             "baselines": {name: summarise(run)._asdict() for name, run in self.baselines.items()},
@@ -82,16 +92,19 @@ def validate(
     *,
     scheduler: str | None = None,
     progress: Progress | None = None,
-    train: Callable[..., Strategy] = prepare,
+    train: Callable[..., Strategy] | None = None,
 ) -> Finding:
-    """Tests the configured strategy, training a learner anew for every fold. An interrupted call resumes."""
+    """Tests the configured strategy, training a learner anew for every fold. An interrupted call resumes.
+
+    `train` stands in for the learner's training, and is called like `prepare`.
+    """
     config.check_tables([market.symbol])
     config = cluster.without_secrets(config.for_symbol(market.symbol)).model_copy(update={"model": None})
-    folds = plan(len(market.bars), config.validation)
+    folds = plan(len(market.bars), config.validation, trains=train is not None or config.strategy in LEARNERS)
     seeds = range(seed, seed + (config.validation.seeds if trials.is_seeded(config.strategy) else 1))
     rivals = [Leg(fold, seed, at_random=True) for fold in folds]
     legs = rivals + [Leg(fold, each) for fold in folds for each in seeds]
-    with walked(Study(config, market, train), legs, scheduler, progress or (lambda *_: None)) as outcomes:
+    with walked(Study(config, market, train or prepare), legs, scheduler, progress or (lambda *_: None)) as outcomes:
         walks = {each: [outcomes[Leg(fold, each)] for fold in folds] for each in seeds}
         return _judge(config, market, folds, walks, [outcomes[leg] for leg in rivals])
 
@@ -112,16 +125,28 @@ def _judge(
         {"seed": seed, **summarise(runs[seed])._asdict(), "folds": [outcome.net_profit for outcome in outcomes]}
         for seed, outcomes in walks.items()
     )
-    evidence = verdict.weigh(run, market, trials.record(config, market, first))
+    evidence = verdict.weigh(run, market, config.market, trials.record(config, market, first))
     nets = by_fold["net_profit"].tolist()
-    checks = verdict.checks(run, rivals[HOLD], nets, evidence)
-    cautions = verdict.cautions(run, nets, by_seed["net_profit"].tolist(), evidence, real=not market.synthetic)
-    cards = [outcome.card for outcome in walks[middle] if outcome.card]
-    return Finding(config.strategy, middle, run, rivals, by_fold, by_seed, evidence, checks, cautions, cards)
+    return Finding(
+        strategy=config.strategy,
+        seed=middle,
+        run=run,
+        baselines=rivals,
+        folds=by_fold,
+        seeds=by_seed,
+        evidence=evidence,
+        checks=verdict.checks(run, rivals[HOLD], nets, evidence) + verdict.realism(run, market, evidence),
+        cautions=verdict.cautions(run, nets, by_seed["net_profit"].tolist(), evidence),
+        cards=[outcome.card for outcome in walks[middle] if outcome.card],
+        trained=folds[0].trained > 0,
+        synthetic=market.synthetic,
+    )
 
 
 def _fold_row(market: Market, fold: Fold, run: Run, rivals: dict[str, Run]) -> dict[str, Any]:
-    trained, first, last = (iso(market.bars["time"][place]) for place in (fold.trained - 1, fold.start, fold.end - 1))
+    times = market.bars["time"]
+    trained = iso(times[fold.trained - 1]) if fold.trained else ""
+    first, last = iso(times[fold.start]), iso(times[fold.end - 1])
     theirs = {
         key: round(float(results(rivals[name]).loc[first:last].sum()), 2)
         for key, name in (("hold", HOLD), ("random", RANDOM))

@@ -1,4 +1,4 @@
-"""Whether an out-of-sample result is more than luck. An edge has to pass every check."""
+"""Whether a result is more than luck, and one that a real market could give. An edge has to pass every check."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -6,19 +6,22 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from bot.config.market import MarketSettings
 from bot.journal.run import COSTS, Run
+from bot.market import mirages
 from bot.market import money as arithmetic
-from bot.market.gaps import shifted_rollover
+from bot.market.bars import TIMEFRAMES
 from bot.market.market import Market
+from bot.market.rollover import HOUR, rollovers
 from bot.research import statistics
 from bot.research.summary import daily, money, results, summarise
 
 LEVEL = 0.01
 FEWEST_TRADES = 30
 FEWEST_DAYS = 30
-SPIKE = 8
-"""Usual moves that make a spike, if the next bar takes three quarters of it back."""
-UNREAL_SHARPE = 5
+UNREAL_SHARPE = 4
+"""One symbol's bars and a retail account's costs allow nothing near this."""
+DAYS_TO_RULE_OUT_LUCK = 260
 
 
 class LuckTests(NamedTuple):
@@ -31,6 +34,7 @@ class LuckTests(NamedTuple):
     """How often the same trades did as well when placed at random."""
     double_cost_net_profit: float
     rollover_hours: list[int]
+    """In most weeks: summer time moves them on some clocks."""
     without_rollover: tuple[float, float] | None
     """The interval with those hours left out; None if the strategy sent no order in them."""
     without_spikes: tuple[float, float] | None = None
@@ -43,7 +47,7 @@ class Check(NamedTuple):
     reason: str
 
 
-def weigh(run: Run, market: Market, trials: int) -> LuckTests:
+def weigh(run: Run, market: Market, settings: MarketSettings, trials: int) -> LuckTests:
     bars = results(run)
     days = daily(bars).to_numpy()
     # Among worthless strategies the Sharpe ratio varies by 1 / days. The trials' own variance would also count
@@ -51,38 +55,35 @@ def weigh(run: Run, market: Market, trials: int) -> LuckTests:
     deflated = statistics.deflated_sharpe(
         statistics.sharpe(days), len(days), trials, 1 / len(days), *statistics.shape(days)
     )
-    hours, without_rollover = _rollover_hours(market), None
-    # An order at the very start of these hours comes before the bid sinks.
-    sent = np.array([fill.time % 86_400 for fill in run.fills if fill.cause == "signal"], int)
-    if (np.isin(sent // 3600, hours) & (sent != 3600 * hours[0])).any():
-        without_rollover = _interval_without(bars, pd.DatetimeIndex(bars.index).hour.isin(hours))
-    at_spikes, without_spikes = bars.index.isin(_spikes(market)), None
-    if bars[at_spikes].sum() > 0:
-        without_spikes = _interval_without(bars, at_spikes)
+    times, seconds, zone = market.bars["time"], TIMEFRAMES[settings.timeframe], settings.server_timezone
+    hour = int(np.bincount(rollovers(times, seconds, zone) // HOUR).argmax())
+    without_rollover = without_spikes = None
+    orders = np.array([fill.time for fill in run.fills if fill.cause == "signal"], np.int64)
+    if mirages.trades_rollover(times, seconds, zone, orders):
+        without_rollover = _interval_without(bars, _among(bars, times[mirages.at_rollover(times, seconds, zone)]))
+    spikes = _among(bars, times[mirages.at_spikes(market.bars)])
+    if bars[spikes].sum() > 0:
+        without_spikes = _interval_without(bars, spikes)
     paid = float(run.trades[list(COSTS)].clip(lower=0).to_numpy().sum())
-    interval = statistics.total_interval(days, LEVEL)
-    timing = _random_timing_p(run, market)
-    twice = round(run.net_profit - paid, 2)
-    return LuckTests(len(days), interval, trials, deflated, timing, twice, hours, without_rollover, without_spikes)
+    return LuckTests(
+        days=len(days),
+        interval=statistics.total_interval(days, LEVEL),
+        trials=trials,
+        deflated_sharpe=deflated,
+        random_timing_p=_random_timing_p(run, market),
+        double_cost_net_profit=round(run.net_profit - paid, 2),
+        rollover_hours=[(hour - 1 + later) % 24 for later in range(mirages.ROLLOVER_HOURS)],
+        without_rollover=without_rollover,
+        without_spikes=without_spikes,
+    )
+
+
+def _among(bars: pd.Series, times: np.ndarray) -> np.ndarray:
+    return bars.index.isin(times.astype("datetime64[s]"))
 
 
 def _interval_without(bars: pd.Series, left_out: np.ndarray) -> tuple[float, float]:
     return statistics.total_interval(daily(bars.where(~left_out, 0.0)).to_numpy(), LEVEL)
-
-
-def _rollover_hours(market: Market) -> list[int]:
-    """The bid sinks in the first. In the others it recovers, at a spread in the file that no account is offered."""
-    shifted = shifted_rollover(market.bars)
-    # On another clock than the server's, summer time moves the rollover by an hour.
-    return [23, 0, 1] if shifted is None else [hour % 24 for hour in range(shifted - 2, shifted + 3)]
-
-
-def _spikes(market: Market) -> pd.DatetimeIndex:
-    """The bars into and out of an open that looks like a bad tick."""
-    opens = pd.Series(market.bars["open"], pd.DatetimeIndex(market.bars["time"].astype("datetime64[s]")))
-    move, left = opens.diff().abs(), opens.diff(2).abs().shift(-1)
-    spike = (move > SPIKE * move.rolling(101, 1, center=True).median()) & (left < move / 4)
-    return pd.DatetimeIndex(opens.index[spike | spike.shift(-1, fill_value=False)])
 
 
 def _random_timing_p(run: Run, market: Market) -> float:
@@ -154,19 +155,38 @@ def checks(run: Run, hold: Run, folds: Sequence[float], evidence: LuckTests) -> 
     return found
 
 
+def realism(run: Run, market: Market, evidence: LuckTests) -> list[Check]:
+    """Whether a real market could have offered these prices and this profit. Generated ones need not."""
+    if market.synthetic or not len(run.trades):
+        return []
+    lift = "If the prices are generated on purpose, set market.synthetic = true."
+    if smoothed := mirages.smoothing(market.bars):
+        prices = Check("Real prices", False, f"{smoothed} Use the broker's own bars. {lift}")
+    else:
+        prices = Check("Real prices", True, "One move tells no more of the next than in real markets.")
+    sharpe = summarise(run).sharpe or 0.0
+    if sharpe <= UNREAL_SHARPE or evidence.interval[0] <= 0:
+        return [prices, Check("Believable profit", True, "Its result is one that a real market can give.")]
+    luck = " Over so few days it may also be a lucky spell." * (evidence.days < DAYS_TO_RULE_OUT_LUCK)
+    reason = (
+        f"Its Sharpe ratio is {sharpe:.2f}, and over {UNREAL_SHARPE} is far outside any real market. Look for "
+        "look-ahead, such as another file read one bar early, for smoothed prices, and for costs left out."
+        f"{luck} {lift}"
+    )
+    return [prices, Check("Believable profit", False, reason)]
+
+
 def _floored(confidence: float) -> str:
     """Rounded down, so that a near miss does not read as the mark itself."""
     return f"{int(confidence * 1000) / 1000:.3f}"
 
 
-def cautions(run: Run, folds: Sequence[float], seeds: Sequence[float], evidence: LuckTests, real: bool) -> list[str]:
+def cautions(run: Run, folds: Sequence[float], seeds: Sequence[float], evidence: LuckTests) -> list[str]:
     """What a trader should know of a profit, although it does not decide the verdict."""
     if run.net_profit <= 0:
         return []
     losers, stopped = sum(net <= 0 for net in seeds), int((run.halts["kind"] == "drawdown").sum())
-    unreal = real and (summarise(run).sharpe or 0) > UNREAL_SHARPE
     worries = {
-        f"A Sharpe ratio over {UNREAL_SHARPE} is unreal: are these prices generated, averaged or smoothed?": unreal,
         "At double cost the profit is gone, so check your broker's real costs.": evidence.double_cost_net_profit <= 0,
         "The latest fold made no profit: whatever worked may have faded.": folds[-1] <= 0,
         f"{losers} of {len(seeds)} seeds made no profit, so one trained model may well not.": losers > 0,

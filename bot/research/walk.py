@@ -1,6 +1,6 @@
 """Walking forward: each fold is traded by a strategy that has seen only earlier bars."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
@@ -54,7 +54,7 @@ class Leg(NamedTuple):
     @property
     def bars(self) -> int:
         """Those that it trains on or trades."""
-        return self.fold.end - self.fold.start * self.at_random
+        return self.fold.end - self.fold.start + (0 if self.at_random else self.fold.trained)
 
 
 class Outcome(BaseModel):
@@ -69,7 +69,12 @@ class Outcome(BaseModel):
     card: Card | None
 
 
-def plan(bars: int, settings: ValidationSettings) -> list[Fold]:
+def plan(bars: int, settings: ValidationSettings, *, trains: bool) -> list[Fold]:
+    """A strategy that does not train trades from the second bar on, when the first has closed."""
+    if not trains:
+        if bars <= (fewest := FEWEST_BARS * settings.folds):
+            raise UserError(f"{bars:,} bars are too few for {settings.folds} folds: validate needs over {fewest:,}.")
+        return [Fold(0, start, end) for start, end in _stretches(1, bars, settings.folds)]
     first = round(bars * settings.training_percent / 100)
     if min(first - settings.gap_bars, (bars - first) // settings.folds) < FEWEST_BARS:
         share = settings.training_percent / 100
@@ -78,8 +83,11 @@ def plan(bars: int, settings: ValidationSettings) -> list[Fold]:
             f"{bars:,} bars are too few for {settings.folds} folds and a gap of {settings.gap_bars:,} bars: "
             f"validate needs at least {needed + 1:,.0f}, and a learner needs years."
         )
-    edges = np.linspace(first, bars, settings.folds + 1).round().astype(int).tolist()
-    return [Fold(start - settings.gap_bars, start, end) for start, end in pairwise(edges)]
+    return [Fold(start - settings.gap_bars, start, end) for start, end in _stretches(first, bars, settings.folds)]
+
+
+def _stretches(first: int, end: int, count: int) -> Iterable[tuple[int, int]]:
+    return pairwise(np.linspace(first, end, count + 1).round().astype(int).tolist())
 
 
 def walk(study: Study, leg: Leg, out: Path | None = None, progress: Progress | None = None) -> Outcome:

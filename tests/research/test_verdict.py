@@ -5,8 +5,12 @@ import pytest
 
 from bot.data.history import load_market
 from bot.journal.run import COSTS
+from bot.market.bars import weekend
+from bot.market.mirages import smoothing
+from bot.market.rollover import USUAL
 from bot.research.validation import validate
-from tests.research.samples import follow, frictionless, load, market, momentum, trainer
+from tests.cli.running import run
+from tests.research.samples import follow, frictionless, load, market, momentum, saved, trainer
 
 REAL = Path(__file__).parents[3] / "shared/data/bars/EURUSD_2017_2025.csv"
 QUIET = "risk.quiet_hours=[0, 1]"
@@ -83,11 +87,14 @@ def test_a_profit_made_only_at_rollover_is_no_edge_even_with_quiet_hours_off():
     assert failed(validate(config, dip, train=trainer(midnight))) == {"No rollover mirage"}
 
 
-def test_the_rollover_is_found_in_a_file_on_another_clock_where_quiet_hours_miss_it():
-    config = frictionless(QUIET)
+@pytest.mark.parametrize("sundays", [True, False])
+def test_the_rollover_is_found_in_a_utc_file_through_summer_time(sundays):
+    config = frictionless()
     dip = market(config, lambda moves, hour: {23: -1.5, 0: 1.5}.get(hour, 0))
-    dip.bars["time"] -= 7 * 3600
-    assert failed(validate(config, dip, train=trainer(lambda bars, hour: hour == 17))) == {"No rollover mirage"}
+    dip.bars["time"] = [USUAL.to_utc(time) for time in dip.bars["time"].tolist()]
+    dip = dip._replace(bars=dip.bars[sundays | ~weekend(dip.bars["time"])])
+    rule = trainer(lambda bars, hour: USUAL.from_utc(int(bars["time"][-1])) // 3600 % 24 == 23)
+    assert failed(validate(config, dip, train=rule)) == {"No rollover mirage"}
 
 
 def test_buying_the_sunk_bid_just_before_the_quiet_hours_is_no_edge():
@@ -125,7 +132,43 @@ def test_a_profit_made_only_on_bad_ticks_is_no_edge():
     assert failed(validate(config, prices, train=fading)) == {"Not from bad ticks"}
 
 
-def test_an_unreal_profit_on_prices_that_claim_to_be_real_is_remarked_on():
+def smoothed(bars, share=0.15):
+    bars = bars.copy()
+    for price in "open", "high", "low", "close":
+        bars[price][1:] = ((1 - share) * bars[price][1:] + share * bars[price][:-1]).round(5)
+    return bars
+
+
+def test_smoothed_prices_are_no_edge_unless_they_are_declared_synthetic():
+    noise = market(frictionless(), count=6000)
+    Path("mine.py").write_text("def decide(bars, _):\n    return 1 if bars['close'][-1] > bars['open'][-1] else -1\n")
+    words = "validate", "--data", saved(noise._replace(bars=smoothed(noise.bars, 0.2))), "--strategy", "mine.py"
+    found = run(*words, "--json").json
+    assert found["verdict"] == "no edge"
+    assert "smoothed" in next(check["reason"] for check in found["reasons"] if check["name"] == "Real prices")
+    declared = run(*words, "--set", "market.synthetic=true", "--json").json
+    assert (declared["verdict"], declared["synthetic"]) == ("edge", True)
+    assert "synthetic" in declared["conclusion"] and "tuned" in declared["conclusion"]
+
+
+def test_a_smoothed_stretch_is_found_inside_a_long_history():
+    bars = market(frictionless(), count=24_000).bars
+    assert smoothing(bars) is None
+    bars[6000:9000] = smoothed(bars[6000:9000])
+    found = smoothing(bars)
+    assert found.first <= bars["time"][6001] and bars["time"][8999] <= found.last < bars["time"][13_000]
+
+
+@pytest.mark.parametrize("path", sorted(REAL.parent.glob("*.csv")), ids=lambda path: path.stem)
+def test_real_prices_are_not_called_smoothed(path):
+    bars = load_market(str(path), frictionless()).bars
+    assert not any(smoothing(part) for parts in (1, 5) for part in np.array_split(bars, parts))
+
+
+def test_a_profit_from_peeking_ahead_is_no_edge_and_look_ahead_is_named():
     config = frictionless(QUIET)
-    found = validate(config, market(config, momentum)._replace(synthetic=False), train=trainer(follow))
-    assert "smoothed" in found.cautions[0]
+    prices = market(config)._replace(synthetic=False)
+    coming = dict(zip(prices.bars["time"], np.sign(prices.bars["close"] - prices.bars["open"])[1:], strict=False))
+    found = validate(config, prices, train=trainer(lambda bars, hour: coming[bars["time"][-1]] * (hour % 6 == 0)))
+    assert failed(found) == {"Believable profit"}
+    assert "look-ahead" in found.checks[-1].reason

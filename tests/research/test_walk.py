@@ -35,6 +35,14 @@ def test_each_fold_is_traded_once_by_a_model_trained_up_to_the_gap_before_it():
     assert found.folds["hold"].sum() == pytest.approx(found.baselines["buy and hold"].net_profit)
 
 
+def test_a_strategy_that_does_not_train_is_judged_on_all_the_bars():
+    config = frictionless(QUIET)
+    prices = market(config, count=800)
+    found = validate(config, prices)
+    assert [decision.time for decision in found.run.decided] == prices.bars["time"][1:].tolist()
+    assert not found.trained and "not seen" not in found.conclusion
+
+
 def test_a_drawdown_halt_does_not_end_a_fold():
     config = frictionless(QUIET, "simulator.balance=100_000", "risk.max_drawdown_percent=1")
     found = validate(config, market(config, count=900), train=trainer(follow))
@@ -67,7 +75,7 @@ def test_an_interrupted_validation_resumes_and_ends_the_same(damage):
         next(Path("state/research").glob("*/*-0.json")).write_text('{"version": 1, "net')
     resumed = validate(config, prices, train=train)
     assert len(calls) == 12 + 1 + damage
-    whole = validate(config, prices)
+    whole = validate(config, prices, train=prepare)
     assert resumed.figures() == whole.figures()
     assert resumed.run.trades.equals(whole.run.trades)
     assert not list(Path("state/research").glob("*/*-0.json"))
