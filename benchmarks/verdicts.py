@@ -1,4 +1,5 @@
 """How often `validate` says "edge" when there is none, and when there is one, with a learner cheap enough to repeat.
+Then how often retraining promotes a model that is no better, and one that is.
 
 python -m benchmarks.verdicts [--markets 10] [--only TEXT]
 """
@@ -17,6 +18,8 @@ from bot.config import Config, load
 from bot.data import demo
 from bot.data.catalogue import terms_for
 from bot.market.market import Market
+from bot.models.retraining import compare
+from bot.research.replay import replay
 from bot.research.validation import validate
 from strategies.base import Causal, Signal, Strategy
 
@@ -90,10 +93,29 @@ CASES = [
 ]
 
 
+def promoted(strength: float, held_back: int, seed: int) -> bool:
+    """The current model was fitted to noise. The new one is fitted to this market, which may be noise too."""
+    config, bars = load(None, [FRICTIONLESS, "risk.quiet_hours=[0, 1]"]), 2 * demo.BARS_A_YEAR
+    market = demo.planted_market(momentum(strength), config, seed, bars + held_back)
+    start = int(market.bars["time"][bars])
+    current = Regression(config, demo.planted_market(demo.noise, config, 10**6 + seed, bars), seed, minds_spread=True)
+    wanted = {each.time: each.wanted for each in replay(config, [market], {market.symbol: current}, start).decided}
+    new = Regression(config, market.between(None, start), seed, minds_spread=True)
+    return compare(config, market, new, wanted).accepted
+
+
+def promotions(markets: int) -> None:
+    print("\n| The new model has | Promoted on 500 bars | On 2,000 |\n|---|---|---|")
+    for name, strength, multiple in ("no edge", 0, 20), ("momentum 0.1", 0.1, 4), ("momentum 0.2", 0.2, 4):
+        seeds = range(multiple * markets)
+        counts = (sum(promoted(strength, bars, seed) for seed in seeds) for bars in (500, 2000))
+        print(f"| {name} | {' | '.join(f'{count} of {len(seeds)}' for count in counts)} |", flush=True)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--markets", type=int, default=10, help="per row, and more for the rows that have a target")
-    parser.add_argument("--only", default="", help="rows whose name has this text")
+    parser.add_argument("--only", default="", help="rows whose name has this text, or 'promotions'")
     arguments = parser.parse_args()
     print("| Market | Oracle's Sharpe ratio | Learner's | \"edge\" |\n|---|---|---|---|")
     false_alarms = 0
@@ -115,6 +137,8 @@ def main():
         ratios = " | ".join(f"{statistics.median(each):z.1f}" for each in (oracles, learners))
         print(f"| {name} | {ratios} | {edges} of {len(oracles)} |", flush=True)
         false_alarms += (rule is demo.noise or (rule is seesaw and spread > 0)) and edges > len(oracles) / 20
+    if arguments.only in "promotions":
+        promotions(arguments.markets)
     return int(false_alarms > 0)
 
 
