@@ -12,7 +12,7 @@ from bot.models.priority import give_way
 from bot.research import summary
 from bot.research.backtest import backtest
 
-SYNTHETIC = "This is the demo market. It is synthetic, with a planted edge: the result says nothing about real prices."
+SYNTHETIC = "These prices are synthetic, as the demo market's are: the result says nothing about real prices."
 
 
 def command(

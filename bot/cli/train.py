@@ -46,7 +46,7 @@ def command(
     if export:
         training.claim(export)
     if market.synthetic:
-        options.say("This is the demo market. It is synthetic: the model is of no use on real prices.")
+        options.say("These prices are synthetic, as the demo market's are: the model is of no use on real prices.")
     if job.checkpoint and job.checkpoint.exists():
         options.say("Resuming the interrupted run.")
 

@@ -23,6 +23,8 @@ class MarketSettings(Settings):
     """The server's clock, to which other zones are converted."""
     date_order: Literal["day-first", "month-first"] | None = None
     """For a history file whose dates could be either."""
+    synthetic: bool = False
+    """The prices are generated on purpose. Results are labelled so, and need not be ones that a real market gives."""
 
     @field_validator("symbols")
     @classmethod

@@ -38,10 +38,10 @@ def to_market(frame: pd.DataFrame, config: Config) -> Market:
         terms = terms_for(symbol, config)
         market = tradable(in_points(history, terms), terms, "DataFrame")
         assumed = [] if "symbol" in frame.attrs else [f'It has no attrs["symbol"], so it is taken for {symbol}.']
-        return market._replace(notes=(*assumed, *market.notes))
+        return market._replace(synthetic=config.market.synthetic, notes=(*assumed, *market.notes))
     market = tradable(history, terms_for(symbol, config, origin["file"] and Path(origin["file"])), origin["source"])
     news = tuple(note for note in market.notes if note not in origin["notes"])
-    return market._replace(synthetic=origin["synthetic"], notes=news)
+    return market._replace(synthetic=origin["synthetic"] or config.market.synthetic, notes=news)
 
 
 def _settings_once_loaded(settings: MarketSettings, zones: list[str | None] | None) -> MarketSettings:

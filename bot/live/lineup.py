@@ -112,7 +112,8 @@ class Lineup:
 
     def _history(self, symbol: str) -> Market:
         broker = self._cycle.broker
-        return Market(symbol, broker.bars(symbol, self._config.live.history_bars), broker.terms(symbol), "the terminal")
+        bars = broker.bars(symbol, self._config.live.history_bars)
+        return Market(symbol, bars, broker.terms(symbol), "the terminal", synthetic=self._config.market.synthetic)
 
 
 def _refuse_synthetic(symbol: str, learner: Learner | None) -> None:

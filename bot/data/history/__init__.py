@@ -25,7 +25,7 @@ FEW_PIPS = 5
 
 def load_market(spec: str, config: Config) -> Market:
     """Reads `[SYMBOL=]FILE`."""
-    return tradable(*load_history(spec, config))
+    return tradable(*load_history(spec, config))._replace(synthetic=config.market.synthetic)
 
 
 def load_history(spec: str, config: Config) -> tuple[History, Terms, Path]:

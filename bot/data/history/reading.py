@@ -11,7 +11,7 @@ from bot.data.history.sheet import PRICES, Origin, Sheet
 from bot.data.history.stamps import Stamps, read_stamps
 from bot.market.bars import BAR, TIMEFRAMES
 from bot.market.clock import Clock
-from bot.market.gaps import shifted_rollover
+from bot.market.rollover import unexpected_rollover
 from strategies.base import Bars
 
 DUKASCOPY_HEADINGS = ("gmt time", "local time")
@@ -67,10 +67,10 @@ def read_history(sheet: Sheet, settings: MarketSettings, symbol: str, bounds: tu
     cleaning.check_length(bars["time"], length, settings.timeframe, origin)
     if bounds:
         _check_symbol(bars, origin, symbol, *bounds)
-    if (hour := shifted_rollover(bars)) is not None:
+    if (hour := unexpected_rollover(bars["time"], length, settings.server_timezone)) is not None:
         origin.notes.append(
-            f"The week opens at {hour:02}:00, not at midnight. "
-            "Set market.timezone to the file's zone, or risk.quiet_hours will miss the rollover."
+            f"The week opens at {hour:02}:00, so these times are not on {settings.server_timezone}. Set "
+            "market.timezone to the file's zone, or market.server_timezone if it is your server's."
         )
     missing = ("spread",) * bool(np.isnan(bars["spread"]).all()) + ("volume",) * (not bars["volume"].any())
     bars = cleaning.resampled(bars, TIMEFRAMES[settings.timeframe])
