@@ -66,7 +66,7 @@ def test_an_hour_that_a_clock_shows_twice_is_two_bars(tmp_path):
 def test_a_file_on_an_unstated_clock_is_pointed_out(tmp_path):
     for shift, hour in ("0h", "21:00"), ("8h", "05:00"):
         shifted = table(SPRING).assign(time=IN_UTC + pd.Timedelta(shift))
-        assert f"opens at {hour}, not at midnight. Set market.timezone" in read(tmp_path, text(shifted)).notes[0]
+        assert f"opens at {hour}, so these times are not on" in read(tmp_path, text(shifted)).notes[0]
     assert read(tmp_path, text(table(SPRING))).notes == ()
 
 

@@ -118,7 +118,8 @@ def test_a_new_model_must_beat_what_was_really_decided_on_bars_it_has_not_traine
 
 
 @pytest.mark.parametrize("strategy", ["genetic", "evd"])
-def test_live_and_replay_retrain_on_the_same_schedule_and_a_rollback_undoes_it(learning, strategy):
+def test_live_and_replay_retrain_on_the_same_schedule_and_a_rollback_undoes_it(learning, strategy, monkeypatch):
+    monkeypatch.setattr("bot.models.retraining.PROMOTION_T", 1e-9)  # no lead on 11 bars is more than luck
     market = walk(TRAINED + 100, seed=4)
     schedule = "retrain.every_days=0.5", "retrain.holdback_bars=11", "retrain.keep_models=2", "live.history_bars=450"
     bench = learning(strategy, market, *schedule)
