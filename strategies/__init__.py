@@ -1,5 +1,6 @@
 """What to hold: features, learners, baselines and model files."""
 
 from strategies.base import Plan
+from strategies.parameters import parameter
 
-__all__ = ["Plan"]
+__all__ = ["Plan", "parameter"]

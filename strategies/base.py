@@ -1,11 +1,13 @@
 """What a strategy is told, and what it answers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
+
+from strategies.parameters import Parameter
 
 Bars = NDArray[np.void]
 """Closed bars, oldest first, with the fields time, open, high, low, close, volume and spread."""
@@ -125,6 +127,8 @@ class Strategy(ABC):
     lookback = LOOKBACK
     """Closed bars that it is shown."""
     learns = False
+    parameters: Mapping[str, Parameter] = {}
+    """Those that a user's file declares."""
 
     def preview(self, bars: Bars) -> None:  # noqa: B027
         """Offers a whole history, so that values which never look ahead can be computed in one go."""

@@ -31,11 +31,14 @@ class SymbolSettings(Settings):
     model: Path | None = None
     risk: dict[str, Any] = Field(default_factory=dict)
     costs: dict[str, Any] = Field(default_factory=dict)
+    parameters: dict[str, Any] = Field(default_factory=dict)
 
 
 class Config(Settings):
     strategy: str = "evd"
     model: Path | None = None
+    parameters: dict[str, Any] = Field(default_factory=dict)
+    """Values for the `parameter` calls in a strategy file, which checks them."""
     market: MarketSettings = MarketSettings()
     symbols: dict[Symbol, SymbolSettings] = Field(default_factory=dict)
     costs: Costs = Costs()
@@ -62,7 +65,8 @@ class Config(Settings):
             for key, common, changes in (("risk", self.risk, own.risk), ("costs", self.costs, own.costs))
             if changes
         }
-        return self.using(own.strategy, own.model).model_copy(update=tables | {"symbols": {}})
+        rest = {"parameters": self.parameters | own.parameters, "symbols": {}}
+        return self.using(own.strategy, own.model).model_copy(update=tables | rest)
 
     def check_tables(self, traded: Sequence[str]) -> None:
         """A table may be for a symbol that is not traded now. One that was meant for a traded one would be lost."""

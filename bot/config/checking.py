@@ -53,7 +53,8 @@ def _unknown(model: type[BaseModel], place: Place, value: Any, under: Place) -> 
     if "password" in str(place[-1]).lower():
         return f"{message} The password comes from the environment, never from a file."
     if place[0] == "symbols" and len(place) > 2:
-        return f'{message} A symbol\'s table holds strategy, model, risk and costs; quote a name like "EURUSD.a".'
+        holds = "strategy, model, parameters, risk and costs"
+        return f'{message} A symbol\'s table holds {holds}; quote a name like "EURUSD.a".'
     keys = list(_keys(model))
     typed = ".".join(part for part in place if isinstance(part, str)).lower()
     # A key under the wrong heading is as common as a misspelt one.

@@ -6,7 +6,7 @@ from bot.brokers.port import Quote, Unavailable
 from bot.engine.account import Bookkeeper
 from bot.engine.reasons import Cut, SizeRule
 from bot.engine.recorder import Recorder
-from bot.engine.records import Decision
+from bot.engine.records import Decision, Event, EventKind
 from bot.engine.sizing import Sizing
 from bot.engine.state import Wish
 from bot.market import money
@@ -33,6 +33,10 @@ class Decider:
         wish = self.wish
         wish.standing &= not wish.model and wish.strategy == name and wish.seed == seed
         wish.model, wish.strategy, wish.seed = 0, name, seed
+        values = {key: parameter.value for key, parameter in strategy.parameters.items()}
+        if values != wish.parameters:
+            wish.parameters, wish.standing = values, False
+            self._journal.add(Event(self._books.now, EventKind.PARAMETERS, {"values": values}, self.symbol))
         self.strategy = strategy
 
     def use_model(self, learner: Strategy, number: int) -> None:

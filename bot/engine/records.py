@@ -88,6 +88,7 @@ class EventKind(StrEnum):
     NEW_DAY_LIFTS_HALT = "new_day"
     DAY_ENDED = "day"
     FUNDS = "funds"
+    PARAMETERS = "parameters"
     TRAINING = "training"
     NEW_MODEL = "model"
     MODEL_STAYS = "retraining"

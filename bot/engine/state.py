@@ -6,6 +6,7 @@ from bot.brokers.port import Position
 from bot.engine.reasons import CloseOut
 from bot.engine.records import Intent
 from bot.market.terms import Terms
+from strategies.parameters import Value
 
 
 @dataclass(slots=True)
@@ -95,6 +96,7 @@ class Wish:
     """The learner in charge. If 0, it is `strategy`, made from `seed`."""
     strategy: str = ""
     seed: int = 0
+    parameters: dict[str, Value] = field(default_factory=dict)
 
 
 @dataclass(slots=True)

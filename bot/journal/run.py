@@ -8,13 +8,14 @@ from typing import Any, Self
 
 import pandas as pd
 
-from bot.engine.records import Decision, Event, Fill
+from bot.engine.records import Decision, Event, EventKind, Fill
 from bot.engine.replay import Playback
 from bot.journal.database import Journal
 from bot.journal.folder import StateFolder
 from bot.journal.wording import HALT_EVENTS, event_text, explanation, obstacle_text
 from kernels.errors import UserError
 from strategies.base import Bars
+from strategies.parameters import Value
 
 COSTS = ("spread", "slippage", "commission", "swap")
 """Columns of `Run.trades`. A cost is positive, and `net` is `gross` less all four."""
@@ -70,6 +71,11 @@ class Run:
             events=journal.all(Event),
             bars={market.symbol: market.bars for market in journal.markets()},
         )
+
+    @property
+    def parameters(self) -> dict[str, dict[str, Value]]:
+        """By symbol, those last in force."""
+        return {event.symbol: event.facts["values"] for event in self.events if event.kind == EventKind.PARAMETERS}
 
     @cached_property
     def trades(self) -> pd.DataFrame:

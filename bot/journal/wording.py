@@ -82,6 +82,9 @@ def event_text(event: Event) -> str:
         verb = "leaves no room for an entry before" if facts["exhausted"] else "reached"
         limit = f"the {event.kind} limit of {facts['floor']:,.2f}, counted from {facts['base']:,.2f}"
         return f"Halted: equity {facts['equity']:,.2f} {verb} {limit}"
+    if event.kind == EventKind.PARAMETERS:
+        values = ", ".join(f"{name} = {value}" for name, value in facts["values"].items())
+        return f"The strategy's parameters are now: {values or 'none'}"
     if event.kind == EventKind.FUNDS:
         kind = "deposit" if facts["amount"] > 0 else "withdrawal"
         return f"A {kind} of {abs(facts['amount']):,.2f} counts as no result"

@@ -46,6 +46,8 @@ class Succession(Strategy):
         self.decisions = list(dropwhile(lambda d: self.midway and not _fresh_start(d), reversed(known)))
         self._times = [decision.time for decision in self.decisions]
         self._model: int | None = None
+        if self._wish.strategy:
+            self.lookback = self._load(0, since).lookback
 
     def preview(self, bars: Bars) -> None:
         self._bars = bars
@@ -70,7 +72,7 @@ class Succession(Strategy):
 
     def _load(self, model: int, time: int) -> Strategy:
         if not model:
-            return training.fixed(self._wish.strategy, self._wish.seed)
+            return training.fixed(self._wish.strategy, self._wish.seed, self._wish.parameters)
         times = self._checkpoints.times(model)
         saved = times[max(bisect_left(times, time) - 1, 0)]
         learner = self._checkpoints.load(model, saved)

@@ -30,7 +30,7 @@ def load_strategies(config: Config, seed: int) -> Strategies:
         own = config.for_symbol(symbol)
         if own.model:
             return training.load(own, symbol, own.model)
-        return None if own.strategy in training.LEARNERS else training.fixed(own.strategy, seed)
+        return None if own.strategy in training.LEARNERS else training.fixed(own.strategy, seed, own.parameters)
 
     return {symbol: load(symbol) for symbol in config.market.symbols}
 

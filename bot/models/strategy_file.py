@@ -3,7 +3,7 @@
 import re
 import sys
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, redirect_stdout
 from difflib import get_close_matches
 from pathlib import Path
@@ -14,14 +14,14 @@ import numpy as np
 
 from bot.config import Config
 from bot.market.bars import iso
+from bot.models.signals import MAX_REASON, MAX_UNITS, MEMORY, MOST_MEMORY, Vectorised
 from bot.text import printable, read_text, user_path
 from kernels.errors import UserError
 from strategies.base import LOOKBACK, Bars, Signal, Situation, Strategy
 from strategies.baselines import BASELINES
+from strategies.parameters import Value, declaring
 
 BUILT_IN = ("evd", "genetic", *BASELINES)
-MAX_UNITS = 1000
-MAX_REASON = 200
 MAX_BYTES = 10**8
 
 
@@ -32,8 +32,7 @@ class Guarded(Strategy):
         self._decide, self._file, self._name, self.warmup = decide, file, file.name, warmup
 
     def decide(self, bars: Bars, situation: Situation) -> Signal:
-        # A slice would lead to the whole history through its `base`. Bytes copy far faster than records do.
-        shown = np.frombuffer(bytearray(bars[-LOOKBACK:].tobytes()), bars.dtype)
+        shown = _copy(bars[-LOOKBACK:])
         with users_code(self._file, situation.time):
             answer = self._decide(shown, situation)
         units, reason = answer[:2] if isinstance(answer, tuple) and len(answer) > 1 else (answer, self._name)
@@ -67,15 +66,46 @@ def locate(name: str) -> tuple[Path, str]:
     return user_path(named[1]).resolve(), named[2] or "decide"
 
 
-def load_strategy(name: str, seed: int = 0) -> Strategy:
+def load_strategy(name: str, seed: int = 0, parameters: Mapping[str, Value] = {}) -> Strategy:
     file, function = locate(name)
-    namespace = run_file(file, seed)
-    decide, warmup = namespace.get(function), namespace.get("WARMUP", 1)
-    if not callable(decide):
-        raise UserError(f"{file} has no function {function}(bars, situation).")
-    if not isinstance(warmup, int) or not 1 <= warmup <= LOOKBACK:
-        raise UserError(f"{file}: WARMUP must be a whole number of bars from 1 to {LOOKBACK}.")
-    return Guarded(decide, file, warmup)
+    with declaring(parameters) as declared:
+        namespace = run_file(file, seed)
+    for unknown in sorted(parameters.keys() - declared.keys()):
+        raise unknown_parameter(file.name, unknown, declared)
+    strategy = _strategy_in(namespace, file, function)
+    strategy.parameters = declared
+    return strategy
+
+
+def unknown_parameter(file: str, name: str, declared: Collection[str]) -> UserError:
+    guess = "".join(f" Did you mean {known}?" for known in get_close_matches(name, declared, 1))
+    return UserError(f"Unknown parameter {name:.60}: {file} has {', '.join(declared) or 'none'}.{guess}")
+
+
+def _strategy_in(namespace: dict[str, Any], file: Path, function: str) -> Strategy:
+    if function == "decide" and function not in namespace and "signals" in namespace:
+        function = "signals"
+    code, warmup = namespace.get(function), namespace.get("WARMUP", 1)
+    if not callable(code):
+        raise UserError(f"{file} has no function {function}(bars, situation), nor signals(bars).")
+    most = namespace.get("MEMORY", MEMORY) if function == "signals" else LOOKBACK
+    if not isinstance(most, int) or not LOOKBACK <= most <= MOST_MEMORY:
+        raise UserError(f"{file}: MEMORY must be a whole number of bars from {LOOKBACK} to {MOST_MEMORY}.")
+    if not isinstance(warmup, int) or not 1 <= warmup <= most:
+        raise UserError(f"{file}: WARMUP must be a whole number of bars from 1 to {most}.")
+    if function != "signals":
+        return Guarded(code, file, warmup)
+
+    def signals(bars: Bars) -> Any:
+        with users_code(file):
+            return code(_copy(bars))
+
+    return Vectorised(signals, file.name, warmup, memory=most)
+
+
+def _copy(bars: Bars) -> Bars:
+    """A slice would lead to the whole history through its `base`. Bytes copy far faster than records do."""
+    return np.frombuffer(bytearray(np.ascontiguousarray(bars).view(np.uint8)), bars.dtype)
 
 
 def uses_seed(name: str) -> bool:

@@ -1,5 +1,6 @@
 """Makes the strategy that a configuration names: a fixed one, a learner trained on a market, or a saved model."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,6 +11,7 @@ from kernels.errors import UserError
 from strategies.base import Strategy
 from strategies.baselines import BASELINES
 from strategies.learner import Learner
+from strategies.parameters import Value
 
 if TYPE_CHECKING:
     from bot.models.genetic import Scorer
@@ -27,15 +29,17 @@ def prepare(
     config: Config, market: Market, seed: int = 0, *, out: Path | None = None, progress: Progress | None = None
 ) -> Strategy:
     """A learner trains on all of the market's bars. With `out` it is saved there, and an interrupted run resumes."""
-    name = config.for_symbol(market.symbol).strategy
-    return train(Job(config, market, seed, out, progress)) if name in LEARNERS else fixed(name, seed)
+    own = config.for_symbol(market.symbol)
+    if own.strategy in LEARNERS:
+        return train(Job(config, market, seed, out, progress))
+    return fixed(own.strategy, seed, own.parameters)
 
 
-def fixed(name: str, seed: int = 0) -> Strategy:
+def fixed(name: str, seed: int = 0, parameters: Mapping[str, Value] = {}) -> Strategy:
     """A baseline, or the strategy in a user's file."""
     from bot.models.strategy_file import load_strategy
 
-    return BASELINES[name](seed) if name in BASELINES else load_strategy(name, seed)
+    return BASELINES[name](seed) if name in BASELINES else load_strategy(name, seed, parameters)
 
 
 def train(job: Job, scorer: "Scorer | None" = None) -> Learner:

@@ -113,7 +113,7 @@ def trade_unseen(
             with stage(f"Training {own.strategy} on {len(earlier.bars):,} bars of {market.symbol}") as progress:
                 strategies[market.symbol] = training.prepare(own, earlier, seed, progress=progress)
         elif market.symbol not in models:
-            strategies[market.symbol] = training.fixed(own.strategy, seed)
+            strategies[market.symbol] = training.fixed(own.strategy, seed, own.parameters)
     cards = [strategy.card.model_copy(deep=True) for strategy in strategies.values() if isinstance(strategy, Learner)]
     with stage("Trading") as progress:
         return UnseenRun(replay(config, markets, strategies, start, end, seed=seed, progress=progress), cards)

@@ -58,7 +58,8 @@ def settings_digest(config: Config, symbol: str, seed: int) -> str:
         hashlib.sha256(content).hexdigest(),
     )
     tables = own.market.timeframe, own.risk, own.costs, own.simulator, own.retrain, own.validation
-    return digest(recipe, seed if is_seeded(own.strategy) else 0, tables)
+    parameters = [] if own.strategy in BUILT_IN else sorted(own.parameters.items())
+    return digest(recipe, seed if is_seeded(own.strategy) else 0, tables, *parameters)
 
 
 def record(config: Config, market: Market, seed: int) -> int:

@@ -62,7 +62,7 @@ def write_results(
         months=facts.months(run),
         totals=facts.totals(run),
         data=[facts.market(config, market) for market in markets],
-        settings=facts.settings(config, markets, cards),
+        settings=facts.settings(config, markets, cards, run),
         cards=cards,
         charts=charts.everything(runs, markets, cards, finding.folds["first"].tolist() if finding else []),
         plotly=get_plotlyjs(),

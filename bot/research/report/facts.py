@@ -80,12 +80,14 @@ def _points(count: float) -> str:
     return f"{count:g} point" + "s" * (abs(count) != 1)
 
 
-def settings(config: Config, markets: Sequence[Market], cards: Sequence[Card]) -> str:
+def settings(config: Config, markets: Sequence[Market], cards: Sequence[Card], run: Run) -> str:
     """Only the tables that shape a result: no login, address or path. A model brings its own settings."""
     shown: dict[str, Any] = dict.fromkeys(["market", "risk", "costs", "simulator", "retrain", "validation"], True)
     shown["symbols"] = {"__all__": {"risk", "costs"}}
     tables = config.model_dump(mode="json", include=shown)
     tables["market"]["symbols"] = [market.symbol for market in markets]
+    for symbol, values in run.parameters.items():
+        tables[f"symbols.{symbol}.parameters" if len(markets) > 1 else "parameters"] = values
     for card in cards:
         own = card.settings | getattr(config, card.strategy).model_dump(include=USE, exclude_unset=True)
         if own.get("start_from"):
