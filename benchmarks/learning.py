@@ -44,7 +44,7 @@ DISAGREEMENT = {
 
 
 def oracle_profit(market: Market, expected: np.ndarray) -> float:
-    tables = money.tables(market.bars, market.terms, ())
+    tables = money.tables(market.bars, market.terms)
     costs, drifts = (tables.buy + tables.sell) / 2, expected * tables.price_value
     held, profit = 0, 0.0
     for bar in range(TRAINING, BARS):

@@ -2,10 +2,13 @@
 
 import importlib
 import io
+import re
 import sys
 from collections.abc import Sequence
+from typing import Any
 
 import typer
+from typer.core import TyperCommand
 
 from bot.text import printable
 from kernels.errors import UserError
@@ -29,6 +32,18 @@ COMMANDS = {
 }
 
 
+class _DiscreetCommand(TyperCommand):
+    """Typer would repeat a stray word in full, and that may be a secret address that a space parted from its --set."""
+
+    allow_extra_args = True
+
+    def invoke(self, ctx: Any) -> Any:
+        if ctx.args:
+            word = re.sub(r"(?s):(?!\\).*", ":...", ctx.args[0])
+            raise UserError(f"Unexpected argument {word}. Put a value with spaces in quotes, or try --help.")
+        return super().invoke(ctx)
+
+
 def _application(wanted: str) -> typer.Typer:
     """Imports the wanted command alone, so that none pays for another's libraries."""
     app = typer.Typer(
@@ -41,7 +56,7 @@ def _application(wanted: str) -> typer.Typer:
     )
     for name, summary in COMMANDS.items():
         command = importlib.import_module(f"bot.cli.{name}").command if name == wanted else lambda: None
-        app.command(name, short_help=summary)(command)
+        app.command(name, short_help=summary, cls=_DiscreetCommand)(command)
     return app
 
 

@@ -8,7 +8,6 @@ import typer
 from bot.cli import options
 from bot.market.bars import iso
 from bot.models import training
-from bot.models.priority import give_way
 from bot.research import summary
 from bot.research.backtest import backtest
 
@@ -34,7 +33,6 @@ def command(
     With no model, a learner first trains on the bars before --from, or on the first 70% of them all.
     A model is never replayed on bars that it has seen.
     """
-    give_way()
     config = options.configure(config_file, overrides, strategy, model)
     start, end = options.date(since), options.date(until)
     markets = [options.market([spec], config, seed) for spec in data or ()] or [options.market(None, config, seed)]

@@ -9,7 +9,6 @@ import typer
 from bot.cli import options
 from bot.market.bars import iso
 from bot.models import training
-from bot.models.priority import give_way
 from kernels.errors import UserError
 
 
@@ -50,7 +49,6 @@ def command(
     if job.checkpoint and job.checkpoint.exists():
         options.say("Resuming the interrupted run.")
 
-    give_way()
     began = time.monotonic()
     with options.progress("Training") as job.progress:
         if scheduler:

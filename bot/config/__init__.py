@@ -12,6 +12,8 @@ from bot.config.market import MarketSettings, Symbol
 from bot.config.reading import anchored, merged, parse_override, read_file
 from bot.config.research import ValidationSettings
 from bot.config.trading import ACCOUNT_WIDE, Live, Notify, Retrain, Risk
+from bot.market.bars import TIMEFRAMES
+from bot.market.quiet import QuietHours
 from kernels.errors import UserError
 from kernels.settings import Settings
 from strategies.settings import EvdSettings, GeneticSettings
@@ -67,6 +69,10 @@ class Config(Settings):
         }
         rest = {"parameters": self.parameters | own.parameters, "symbols": {}}
         return self.using(own.strategy, own.model).model_copy(update=tables | rest)
+
+    def quiet_hours(self) -> QuietHours:
+        """For one symbol's bars."""
+        return QuietHours(self.risk.quiet_hours, TIMEFRAMES[self.market.timeframe], self.market.server_timezone)
 
     def check_tables(self, traded: Sequence[str]) -> None:
         """A table may be for a symbol that is not traded now. One that was meant for a traded one would be lost."""

@@ -42,7 +42,10 @@ def parse_override(text: str) -> dict[str, Any]:
     except ValueError:
         table = None
     if not table:
-        raise UserError(f"--set needs section.key=VALUE, as in risk.lots=0.1, not {key[:60]!r}.")
+        # Only what looks like a setting's name is repeated: the rest may be a secret.
+        named = re.match(r"[a-z_]+(\.[a-z_]+)+\b", key)
+        which = f" Check the one for {named[0][:60]}." if named else ""
+        raise UserError(f"--set needs section.key=VALUE, as in risk.lots=0.1.{which}")
     try:
         return _parse(f"{key} = {value}", "--set")
     except ValueError as error:

@@ -1,12 +1,12 @@
 """The one place where money is computed. Amounts are in the account's currency, and lots are signed."""
 
 import math
-from collections.abc import Collection
 from typing import Any, TypeVar
 
 import numpy as np
 
 from bot.market.bars import DAY
+from bot.market.quiet import NEVER, QuietHours
 from bot.market.terms import Terms
 from strategies.base import Bars, Floats, Tables
 
@@ -97,14 +97,14 @@ def gains(terms: Terms, start: Any, opened: Price, end: Any, closed: Price) -> t
     return long * value, short * value
 
 
-def tables(bars: Bars, terms: Terms, quiet_hours: Collection[int]) -> Tables:
+def tables(bars: Bars, terms: Terms, quiet: QuietHours | None = None) -> Tables:
     """One lot's gains and costs on every bar. Closing after the last bar costs what it does at that bar's open."""
     time, opening = bars["time"], bars["open"]
     ends, closing = np.append(time[1:], time[-1:]), np.append(opening[1:], bars["close"][-1:])
     long, short = gains(terms, time, opening, ends, closing)
     value = price_value(terms, opening)
     sell = terms.slippage_points * terms.point * value + terms.commission / 2
-    may_trade = ~np.isin(time // 3600 % 24, list(quiet_hours))
+    may_trade = quiet.each_acts_from(time) != NEVER if quiet else np.ones(len(bars), bool)
     return Tables(long, short, sell + spreads(terms, bars) * value, sell, may_trade, value)
 
 

@@ -1,13 +1,17 @@
 """Two ways to run a training: at once, as replay does, or in a process of its own, so that no order waits for it."""
 
-import multiprocessing
 import os
-import signal
+import pickle
+import subprocess
+import sys
+import time
 from collections.abc import Callable
 from concurrent.futures import Future
-from multiprocessing.connection import Connection
+from contextlib import suppress
 from threading import Lock, Thread
 from typing import Any
+
+import psutil
 
 from bot.models.priority import give_way
 from kernels.errors import UserError
@@ -16,6 +20,8 @@ Start = Callable[..., Future]
 """Takes a function and its arguments."""
 
 _one_at_a_time = Lock()
+_SEARCH_PATH = tuple(sys.path)
+"""As it is while no user's file runs."""
 
 
 def at_once(function: Callable[..., Any], *arguments: Any) -> Future:
@@ -34,17 +40,19 @@ def in_background(function: Callable[..., Any], *arguments: Any) -> Future:
 
 
 def _supervise(future: Future, function: Callable[..., Any], arguments: tuple[Any, ...]) -> None:
-    context = multiprocessing.get_context("spawn")
     with _one_at_a_time:
         try:
-            ours, theirs = context.Pipe(duplex=False)
-            process = context.Process(target=_work, args=[theirs, function, arguments], daemon=True)
-            with ours:
-                with theirs:
-                    process.start()
-                result, failure = ours.recv()
-            process.join()
-        except (EOFError, OSError) as error:
+            # In a group of its own it never hears Ctrl+C, not even while it starts. It ends with this process.
+            ended = subprocess.run(
+                [sys.executable, "-P", "-m", __name__, str(os.getpid())],
+                input=pickle.dumps((function, arguments)),
+                stdout=subprocess.PIPE,
+                env=os.environ | {"PYTHONPATH": os.pathsep.join(_SEARCH_PATH)},
+                process_group=0,
+                creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+            )
+            result, failure = pickle.loads(ended.stdout)
+        except (EOFError, OSError, pickle.UnpicklingError) as error:
             result, failure = None, f"the training process ended early ({type(error).__name__})"
     if failure:
         future.set_exception(UserError(failure))
@@ -52,17 +60,25 @@ def _supervise(future: Future, function: Callable[..., Any], arguments: tuple[An
         future.set_result(result)
 
 
-def _work(pipe: Connection, function: Callable[..., Any], arguments: tuple[Any, ...]) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    Thread(target=_end_with_parent, daemon=True).start()
+def _work(parent: int) -> None:
     give_way()
-    try:
-        pipe.send((function(*arguments), ""))
-    except Exception as error:
-        pipe.send((None, str(error) if isinstance(error, UserError) else repr(error)))
+    Thread(target=_end_with, args=[parent], daemon=True).start()
+    with os.fdopen(os.dup(1), "wb") as answer:
+        os.dup2(2, 1)  # whatever is printed must not get into the answer
+        try:
+            function, arguments = pickle.load(sys.stdin.buffer)
+            pickle.dump((function(*arguments), ""), answer)
+        except Exception as error:
+            pickle.dump((None, str(error) if isinstance(error, UserError) else repr(error)), answer)
 
 
-def _end_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
+def _end_with(parent: int) -> None:
+    with suppress(psutil.Error):
+        process = psutil.Process(parent)
+        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.1)
+    os._exit(1)
+
+
+if __name__ == "__main__":
+    _work(parent=int(sys.argv[1]))

@@ -52,7 +52,8 @@ class Job:
             raise UserError(f"Only evd and genetic can be trained, not {self.strategy}.")
         self.settings = getattr(self.config, self.strategy).model_dump(mode="json")
         around = self.config.risk, self.config.simulator, self.config.market.timeframe, market.terms
-        digest = hashlib.sha256(repr((self.strategy, self.settings, around, seed)).encode())
+        zone = self.config.market.server_timezone
+        digest = hashlib.sha256(repr((self.strategy, self.settings, around, zone, seed)).encode())
         digest.update(market.bars.tobytes())
         if source := self.settings.get("start_from"):
             with Path(source).open("rb") as file:
@@ -70,7 +71,7 @@ class Job:
         return device_for(self.config, self.strategy)
 
     def tables(self) -> Tables:
-        return money.tables(self.market.bars, self.market.terms, self.config.risk.quiet_hours)
+        return money.tables(self.market.bars, self.market.terms, self.config.quiet_hours())
 
     def card(self) -> Card:
         times = self.market.bars["time"]

@@ -1,19 +1,16 @@
 """A strategy in the user's own file."""
 
 import re
-import sys
-import traceback
-from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import contextmanager, redirect_stdout
+from collections.abc import Callable, Collection, Mapping
 from difflib import get_close_matches
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 import numpy as np
 
 from bot.config import Config
 from bot.market.bars import iso
+from bot.models.script import MAX_BYTES, Script
 from bot.models.signals import MAX_REASON, MAX_UNITS, MEMORY, MOST_MEMORY, Vectorised
 from bot.text import printable, read_text, user_path
 from kernels.errors import UserError
@@ -22,18 +19,17 @@ from strategies.baselines import BASELINES
 from strategies.parameters import Value, declaring
 
 BUILT_IN = ("evd", "genetic", *BASELINES)
-MAX_BYTES = 10**8
 
 
 class Guarded(Strategy):
     """Stands between the cycle and a user's function, which sees a copy of the closed bars and nothing more."""
 
-    def __init__(self, decide: Callable[[Bars, Situation], Any], file: Path, warmup: int) -> None:
-        self._decide, self._file, self._name, self.warmup = decide, file, file.name, warmup
+    def __init__(self, decide: Callable[[Bars, Situation], Any], script: Script, warmup: int) -> None:
+        self._decide, self._script, self._name, self.warmup = decide, script, script.file.name, warmup
 
     def decide(self, bars: Bars, situation: Situation) -> Signal:
         shown = _copy(bars[-LOOKBACK:])
-        with users_code(self._file, situation.time):
+        with self._script.running(situation.time):
             answer = self._decide(shown, situation)
         units, reason = answer[:2] if isinstance(answer, tuple) and len(answer) > 1 else (answer, self._name)
         is_number = isinstance(units, int | float | np.integer | np.floating | np.bool_)
@@ -69,10 +65,10 @@ def locate(name: str) -> tuple[Path, str]:
 def load_strategy(name: str, seed: int = 0, parameters: Mapping[str, Value] = {}) -> Strategy:
     file, function = locate(name)
     with declaring(parameters) as declared:
-        namespace = run_file(file, seed)
+        script = Script(file, seed)
     for unknown in sorted(parameters.keys() - declared.keys()):
         raise unknown_parameter(file.name, unknown, declared)
-    strategy = _strategy_in(namespace, file, function)
+    strategy = _strategy_in(script, function)
     strategy.parameters = declared
     return strategy
 
@@ -82,7 +78,8 @@ def unknown_parameter(file: str, name: str, declared: Collection[str]) -> UserEr
     return UserError(f"Unknown parameter {name:.60}: {file} has {', '.join(declared) or 'none'}.{guess}")
 
 
-def _strategy_in(namespace: dict[str, Any], file: Path, function: str) -> Strategy:
+def _strategy_in(script: Script, function: str) -> Strategy:
+    file, namespace = script.file, script.names
     if function == "decide" and function not in namespace and "signals" in namespace:
         function = "signals"
     code, warmup = namespace.get(function), namespace.get("WARMUP", 1)
@@ -94,10 +91,10 @@ def _strategy_in(namespace: dict[str, Any], file: Path, function: str) -> Strate
     if not isinstance(warmup, int) or not 1 <= warmup <= most:
         raise UserError(f"{file}: WARMUP must be a whole number of bars from 1 to {most}.")
     if function != "signals":
-        return Guarded(code, file, warmup)
+        return Guarded(code, script, warmup)
 
     def signals(bars: Bars) -> Any:
-        with users_code(file):
+        with script.running():
             return code(_copy(bars))
 
     return Vectorised(signals, file.name, warmup, memory=most)
@@ -114,28 +111,9 @@ def uses_seed(name: str) -> bool:
     return "SEED" in source and not re.search(r"(?m)^SEED\s*[:=]", source)
 
 
-def run_file(file: Path, seed: int) -> dict[str, Any]:
-    """Each call makes a new module, so symbols and folds share none of its variables."""
-    source = read_text(file, MAX_BYTES)
-    module = ModuleType(f"strategy_{file.stem}")
-    vars(module).update(__file__=str(file), SEED=seed)
-    # As for a script: dataclasses look their module up, and the file may import its neighbours.
-    sys.modules[module.__name__] = module
-    if str(file.parent) not in sys.path:
-        sys.path.append(str(file.parent))
-    with users_code(file):
-        exec(compile(source, file, "exec"), vars(module))
-    return vars(module)
-
-
-@contextmanager
-def users_code(file: Path, time: int | None = None) -> Iterator[None]:
-    """Its prints go to standard error, to keep JSON output whole. Its errors name the line of the user's file."""
-    try:
-        with redirect_stdout(sys.stderr):
-            yield
-    except (Exception, SystemExit) as error:
-        lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(file)]
-        line = f", line {lines[-1]}," if lines else ""
-        when = "" if time is None else f" at {iso(time)}"
-        raise UserError(f"{file.name}{line} failed{when}: {type(error).__name__}: {error}") from error
+def sources(name: str) -> dict[str, bytes]:
+    """The user's file and then the neighbours that it imports, by their paths from its folder."""
+    file = locate(name)[0]
+    with declaring({}):
+        neighbours = Script(file).neighbours
+    return {each.relative_to(file.parent).as_posix(): each.read_bytes() for each in (file, *neighbours)}

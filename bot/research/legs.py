@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from filelock import FileLock, Timeout
 from pydantic import ValidationError
 
-from bot.models.strategy_file import BUILT_IN, locate
+from bot.models.strategy_file import BUILT_IN, locate, sources
 from bot.models.training import Progress
 from bot.research import cluster, trials
 from bot.research.walk import Leg, Outcome, Study, walk
@@ -69,19 +69,20 @@ def _spread(study: Study, legs: list[Leg], scheduler: str) -> Iterator[tuple[Leg
     own = None
     if name not in BUILT_IN:
         file, function = locate(name)
-        own = file.name, function, file.read_bytes()
+        own = f"{file.name}:{function}", sources(name)
     with cluster.connect(scheduler) as workers:
         # The longest go first, so that the workers finish together.
         yield from workers.map(_there, workers.share((study, own)), legs[::-1])
 
 
-def _there(shared: tuple[Study, tuple[str, str, bytes] | None], leg: Leg) -> Outcome:
+def _there(shared: tuple[Study, tuple[str, dict[str, bytes]] | None], leg: Leg) -> Outcome:
     """Runs on a worker, which has no copy of a strategy in the user's own file."""
     study, own = shared
     if own is None:
         return walk(study, leg)
-    name, function, source = own
+    name, files = own
     with TemporaryDirectory() as folder:
-        file = Path(folder, name)
-        file.write_bytes(source)
-        return walk(study._replace(config=study.config.using(f"{file}:{function}")), leg)
+        for path, source in files.items():
+            with replacing(Path(folder, path)) as draft:
+                draft.write_bytes(source)
+        return walk(study._replace(config=study.config.using(str(Path(folder, name)))), leg)

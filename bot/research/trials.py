@@ -10,7 +10,7 @@ from pydantic_core import to_json
 
 from bot.config import Config
 from bot.market.market import Market
-from bot.models.strategy_file import BUILT_IN, locate, uses_seed
+from bot.models.strategy_file import BUILT_IN, sources, uses_seed
 from bot.models.training import LEARNERS
 from kernels.errors import UserError
 from kernels.files import replacing
@@ -44,7 +44,7 @@ def is_seeded(strategy: str) -> bool:
 
 
 def _source(strategy: str) -> bytes:
-    return b"" if strategy in BUILT_IN else locate(strategy)[0].read_bytes()
+    return b"" if strategy in BUILT_IN else b"".join(sources(strategy).values())
 
 
 def settings_digest(config: Config, symbol: str, seed: int) -> str:

@@ -98,8 +98,9 @@ def test_no_test_trade_is_made_with_real_money_or_into_a_netted_position(start_t
     ("ahead", "status", "told"),
     [
         (3 * 3600 - 2, "ok", "UTC+3"),
-        (-1, "warning", "[21, 22]"),
-        (3600, "warning", "[22, 23]"),
+        (-1, "warning", 'market.server_timezone to "UTC+0"'),
+        (11 * 1800, "warning", '"UTC+5:30"'),
+        (3600, "warning", "rollover is at 22:00"),
         (-40 * 3600, "warning", "shut"),
     ],
 )

@@ -110,7 +110,10 @@ def test_the_tables_add_up_to_the_simulators_net_profit(symbol, price, error):
                 broker.send(Order(symbol, -held.lots, 1, closes=held.id))
         if lots and not broker.positions():
             broker.send(Order(symbol, lots, 1))
-    tables, change = money.tables(market.bars, market.terms, [0, 1]), np.diff(wanted, prepend=0, append=0)
+    tables, change = (
+        money.tables(market.bars, market.terms, Config().quiet_hours()),
+        np.diff(wanted, prepend=0, append=0),
+    )
     costs = np.append(tables.buy, tables.buy[-1]) @ change.clip(0) - np.append(
         tables.sell, tables.sell[-1]
     ) @ change.clip(None, 0)

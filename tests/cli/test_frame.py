@@ -65,3 +65,20 @@ def test_init_writes_the_commented_config_and_overwrites_nothing(tmp_path, monke
     Path("config.toml").write_text("mine")
     assert "exists already" in run("init").refusal
     assert Path("config.toml").read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["notify.urls:tgram://12:SECRET/3"],
+        ["notify.urls:https://example.org/SECRET?format=text"],
+        ["tgram://12:SECRET/3"],
+        ["notify.urls", "tgram://12:SECRET/3"],
+        ["notify.urls=", "tgram://12:SECRET/3"],
+        ["notify.urls=['a://b',", "'tgram://12:SECRET/3']"],
+        ["terminal.password:SECRET"],
+    ],
+)
+def test_a_mistyped_set_repeats_no_secret(words):
+    result = run("status", "--set", *words)
+    assert result.refusal and "SECRET" not in result.err

@@ -5,12 +5,15 @@ import pandas as pd
 import pytest
 
 from bot.config import Config
+from bot.data.catalogue import terms_for
 from bot.data.history import load_market
 from bot.data.history.zones import on_clock
 from bot.market.bars import BAR, weekend
 from bot.market.clock import Clock
+from bot.market.market import Market
 from bot.market.quiet import NEVER, QuietHours
 from bot.market.rollover import DAY, HOUR, rollovers, unexpected_rollover
+from bot.models.job import Job
 
 USUAL = "America/New_York+7"
 REAL = sorted(Path(__file__).parents[3].glob("shared/data/bars/*.csv"))
@@ -113,3 +116,12 @@ def test_a_long_bar_is_acted_on_once_the_quiet_hours_end(hours, length, opens, a
     time, expected = tuesday + opens * HOUR, NEVER if acts is None else tuesday + acts * HOUR
     assert asked.acts_from(time, lambda count: np.zeros(0, BAR)) == expected
     assert asked.each_acts_from(np.array([time])).tolist() == [expected]
+
+
+def test_a_learner_on_a_utc_server_is_not_offered_the_rollover():
+    times, usual = year("UTC")
+    bars = np.ones(len(times), BAR)
+    bars["time"] = times
+    market = Market("EURUSD", bars, terms_for("EURUSD", Config()), "a UTC server")
+    known = after_two_weeks(times)
+    np.testing.assert_array_equal(Job(Config(), market).tables().may_trade[known], usual[known] >= 2 * HOUR)

@@ -1,12 +1,21 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
 import pandas as pd
 import pytest
 
+import bot
 from bot.config import load
 from bot.data.demo import noise, plant
 from bot.data.history import load_market
 from bot.journal.run import read_run
 from bot.market.bars import iso
-from bot.research.trials import is_seeded
+from bot.models.strategy_file import load_strategy
+from bot.research.trials import is_seeded, settings_digest
+from strategies.base import Situation
 from tests.cli.running import run
 from tests.fake_terminal.server import FakeTerminal
 from tests.live.rig import Command
@@ -71,6 +80,47 @@ def test_it_may_import_a_file_beside_it(replay, tmp_path):
     (tmp_path / "lib/my_rules.py").write_text(CROSSOVER)
     (tmp_path / "lib/main.py").write_text("from my_rules import WARMUP, decide")
     assert replay("", strategy="lib/main.py").json["trades"] > 30
+
+
+@pytest.mark.parametrize("indent", ["", "def decide(bars, situation):\n    "], ids=["at the top", "in decide"])
+def test_each_file_gets_its_own_neighbours(tmp_path, indent):
+    for folder, side in ("a", 1), ("b", -1):
+        (tmp_path / folder / "lib").mkdir(parents=True)
+        (tmp_path / folder / "params.py").write_text("from lib.side import SIDE\ncalls = []")
+        (tmp_path / folder / "lib/side.py").write_text(f"SIDE = {side}")
+        body = "params.calls.append(1); return params.SIDE * len(params.calls)"
+        rest = f"    {body}" if indent else f"def decide(bars, situation): {body}"
+        (tmp_path / folder / "main.py").write_text(f"{indent}import params\n{rest}")
+    strategies = [load_strategy(str(tmp_path / folder / "main.py")) for folder in "aba"]
+    assert [each.decide(BARS, Situation(0)).units for each in strategies * 2] == [1, -1, 1, 2, -2, 2]
+    assert "params" not in sys.modules
+
+
+def test_tuning_a_neighbour_counts_as_another_trial(tmp_path):
+    (tmp_path / "mine.py").write_text(f"import params{CROSSOVER}")
+    config, digests = load().using(str(tmp_path / "mine.py")), set()
+    for period in 5, 10, 5:
+        (tmp_path / "params.py").write_text(f"PERIOD = {period}")
+        digests.add(settings_digest(config, "EURUSD", 0))
+    assert len(digests) == 2
+
+
+def test_files_in_the_working_folder_do_not_stand_in_for_the_bots_modules(replay, tmp_path):
+    for name in "kernels", "random", "pandas":
+        (tmp_path / f"{name}.py").write_text("raise SystemExit(9)")
+    (tmp_path / "strategies.py").write_text(f"from strategies import Plan{CROSSOVER}")
+    words = [sys.executable, "-m", "bot", "replay", "--data", "EURUSD.csv", "--strategy", "strategies.py", "--json"]
+    environment = os.environ | {"PYTHONPATH": str(Path(bot.__file__).parents[1])}
+    ended = subprocess.run(words, env=environment, capture_output=True, text=True)
+    assert ended.returncode == 0, ended.stderr
+    assert json.loads(ended.stdout)["trades"] > 30
+
+
+def test_a_reason_is_never_taken_for_the_bots_own_words(replay):
+    reason = "long; cut to 0.01 lots by the margin; quiet hours"
+    result = replay(f"def decide(bars, situation): return 1, {reason!r}", "--out", "out")
+    assert result.json["warnings"] == replay("def decide(bars, situation): return 1").json["warnings"] == []
+    assert pd.read_csv("out/decisions.csv")["reason"][100] == reason
 
 
 @pytest.mark.parametrize("answer", ["None", "0.5", "float('nan')", "'long'", "bars['close']", "(1, 2)", "10**400"])

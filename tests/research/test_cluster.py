@@ -21,8 +21,9 @@ from tests.cli.running import run
 from tests.research.samples import frictionless, market, momentum, saved
 
 OWN = """import random
+from lib.sides import SIDES
 def decide(bars, situation):
-    return random.Random(SEED + situation.time).choice([-1, 1])
+    return random.Random(SEED + situation.time).choice(SIDES)
 """
 
 
@@ -46,6 +47,8 @@ def killing_half_way(processes):
 def test_ones_own_strategy_gives_the_local_result_although_a_worker_is_killed(workers):
     address, processes = workers
     Path("mine.py").write_text(OWN)
+    Path("lib").mkdir()
+    Path("lib/sides.py").write_text("SIDES = [-1, 1]")
     config = frictionless("strategy='mine.py'", "risk.quiet_hours=[0, 1]")
     prices = market(config)
     there = validate(config, prices, scheduler=address, progress=killing_half_way(processes))

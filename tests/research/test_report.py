@@ -1,3 +1,4 @@
+import csv
 import html
 import re
 from dataclasses import replace
@@ -96,6 +97,17 @@ def test_a_reason_that_looks_like_a_formula_stays_text():
     decisions = pd.read_csv("out/decisions.csv")
     assert decisions["reason"].iloc[-1].startswith("'=1+1")
     assert decisions["position"].min() == -0.01
+
+
+@pytest.mark.parametrize("delimiter", ",;")
+def test_no_cell_becomes_a_formula_however_a_spreadsheet_splits_the_line(delimiter):
+    config = load()
+    prices = market(config, count=50)
+    run = replay(config, [prices], {"EURUSD": Rule(follow, 'a;=2+2;b,=3+3;"@x')})
+    write_results(Path("out"), config, [prices], run)
+    rows = list(csv.reader(Path("out/decisions.csv").read_text().splitlines(), delimiter=delimiter))
+    assert not [cell for row in rows for cell in row if cell.startswith(("=", "@"))]
+    assert "2+2" in "".join(rows[-1])
 
 
 def test_thinning_keeps_the_ends_and_the_extremes():

@@ -57,7 +57,7 @@ def test_scaled_values_do_not_depend_on_the_price_level_and_survive_a_frozen_mar
 
 
 def screened(market, config):
-    return Inputs.fit(config.evd, market.bars, money.tables(market.bars, market.terms, ()))
+    return Inputs.fit(config.evd, market.bars, money.tables(market.bars, market.terms))
 
 
 def test_the_screen_finds_a_planted_product_first_and_nothing_in_noise():

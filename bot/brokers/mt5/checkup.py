@@ -12,6 +12,7 @@ from bot.config import Config
 from bot.market import money
 from bot.market.bars import iso
 from bot.market.clock import Clock
+from bot.market.rollover import USUAL
 from kernels.errors import UserError
 from strategies.base import LOOKBACK
 
@@ -97,9 +98,12 @@ def clock_check(tick: int, now: int, zone: str) -> Diagnosis:
     if abs(tick - now - offset) > 180 or abs(offset) > 14 * 3600:
         detail = f"unknown: the latest price is from {iso(tick)}, so the market is shut or this PC's clock is wrong"
         return Diagnosis("Clock offset", "warning", detail, "ask again while the market is open")
-    detail = f"the server is on UTC{offset / 3600:+g}"
-    rollover = (Clock.named("America/New_York+7").to_utc(tick // money.DAY * money.DAY) + offset) // 3600 % 24
-    fix = f"set market.server_timezone, and risk.quiet_hours = [{rollover}, {(rollover + 1) % 24}] for its rollover"
+    hours, minutes = divmod(abs(offset) // 60, 60)
+    name = f"UTC{'-' if offset < 0 else '+'}{hours}" + f":{minutes}" * bool(minutes)
+    detail = f"the server is on {name}"
+    rollover = (USUAL.to_utc(tick // money.DAY * money.DAY) + offset) // 3600 % 24
+    detail += f", where the rollover is at {rollover:02}:00"
+    fix = f'set market.server_timezone to "{name}", or to a zone with its summer time'
     return _check("Clock offset", Clock.named(zone).from_utc(now) - now == offset, detail, fix, vital=False)
 
 

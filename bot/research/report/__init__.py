@@ -1,5 +1,6 @@
 """The files that a run leaves: its trades, its decisions, and one HTML page that works offline."""
 
+import csv
 import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -73,11 +74,16 @@ def write_results(
 
 
 def _write_csv(path: Path, table: pd.DataFrame) -> None:
-    """A spreadsheet would run text that begins like a formula, so such text gets a leading apostrophe."""
+    """A spreadsheet would run text that begins like a formula, so such text gets a leading apostrophe.
+
+    Where the decimal mark is a comma, it also starts a cell after each semicolon, in quotes or not.
+    """
     texts = {
-        str(name): column.str.replace(r"^([=+\-@\t\r])", r"'\1", regex=True)
+        str(name): column.str.replace(r'(^|[;\t])("*[=+\-@\t\r])', r"\1'\2", regex=True)
         for name, column in table.items()
         if len(column) and pd.api.types.is_string_dtype(column)
     }
     with replacing(path) as draft:
-        table.assign(**texts).to_csv(draft, index=False, date_format="%Y-%m-%dT%H:%M:%S", errors="replace")
+        table.assign(**texts).to_csv(
+            draft, index=False, quoting=csv.QUOTE_NONNUMERIC, date_format="%Y-%m-%dT%H:%M:%S", errors="replace"
+        )
