@@ -55,7 +55,7 @@ def real(files):
 def synthetic(folder):
     for seed, (name, (rule, verdict)) in enumerate(SYNTHETIC.items(), 1):
         bars = demo.plant(rule, seed, YEARS * demo.BARS_A_YEAR).bars
-        yield name, ["--data", write_bars(bars, Path(folder, "EURUSD.csv"))], verdict
+        yield name, ["--data", write_bars(bars, Path(folder, "EURUSD.csv")), "--set", "market.synthetic=true"], verdict
 
 
 def main():
