@@ -3,6 +3,7 @@ from loguru import logger
 
 from bot.config.broker import Simulator
 from kernels.device import open_device
+from tests.browser import chromium, visit  # noqa: F401 (fixtures)
 from tests.engine.plays import START, Script, market
 from tests.fake_terminal import FakeTerminal
 from tests.live.rig import Bench

@@ -125,7 +125,7 @@ def checks(run: Run, hold: Run, folds: Sequence[float], evidence: LuckTests) -> 
             f"It must reach {sure}.",
         ),
         Check(
-            "Beats random trading",
+            "Beats random timing",
             evidence.random_timing_p <= LEVEL,
             f"The same trades at random times did as well in {evidence.random_timing_p:.2%} of draws. "
             f"{LEVEL:.0%} is allowed.",

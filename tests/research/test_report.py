@@ -1,7 +1,6 @@
 import csv
 import html
 import re
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,19 +8,18 @@ import pandas as pd
 import pytest
 
 from bot.journal.run import COSTS
-from bot.research.baselines import baselines
+from bot.market.bars import iso
 from bot.research.replay import replay
 from bot.research.report import charts, write_results
-from bot.research.validation import validate
+from bot.research.report.breakdowns import breakdowns, ups_and_downs
+from bot.research.report.facts import with_reasons
+from strategies.base import Signal
 from strategies.learner import Card
 from tests.cli.running import run
+from tests.engine.plays import START, play
 from tests.fake_terminal import FakeTerminal
 from tests.live.rig import Bench
-from tests.research.browser import CHROMIUM, look
-from tests.research.samples import Rule, follow, load, market, momentum, saved, trainer
-
-browser = pytest.mark.skipif(not CHROMIUM, reason="needs chromium")
-MARKUP = "</script><b id=x>{{7*7}}<!--"
+from tests.research.samples import Rule, follow, load, market, saved
 
 
 def shown(page, name):
@@ -117,73 +115,36 @@ def test_thinning_keeps_the_ends_and_the_extremes():
     assert {0, len(equity) - 1, equity.argmin(), equity.argmax()} <= set(places)
 
 
-@browser
-def test_the_page_draws_offline_pages_sorts_and_zooms(monkeypatch):
-    monkeypatch.setenv("TZ", "Asia/Tokyo")
-    config = load(None, ["strategy='crossover'"])
-    prices = market(config, momentum)
-    found = validate(config, prices, train=trainer(follow))
-    report = write_results(Path("out"), config, [prices], found.run, baselines=found.baselines, finding=found)
-    seen = look(
-        report,
-        """
-        const price = document.querySelector("#price"), count = (kind) => price.querySelectorAll(kind).length;
-        seen.verdict = texts("#verdict");
-        seen.lines = texts("#equity .legendtext");
-        seen.week = [count(".box"), count(".point")];
-        document.querySelector("#next").click();
-        seen.second = texts("#list tbody tr:first-child td");
-        document.querySelector("#list th:last-child").click();
-        seen.worst = texts("#list tbody tr:first-child td");
-        document.querySelector("#list tbody tr").click(); await drawn();
-        seen.around = price.layout.xaxis.range;
-        document.querySelector("nav button:last-of-type").click(); await drawn();
-        seen.all = count(".box");
-        Plotly.relayout(price, {"xaxis.range[0]": "2017-03-07 00:10:30.5", "xaxis.range[1]": "2017-03-07 09:30"});
-        await drawn();
-        seen.closes = price.data[0].close;
-        """,
-    )
-    trades = found.run.trades
-    assert seen["verdict"] == ["Edge"]
-    assert seen["lines"] == ["crossover", "flat", "buy and hold", "random trading"]
-    assert min(seen["week"]) > 50
-    assert seen["second"][4] == f"{trades['entry_time'][15]:%Y-%m-%d %H:%M}"
-    assert float(seen["worst"][-1]) == trades["net"].min()
-    assert seen["around"][0] < seen["worst"][4] < seen["around"][1]
-    assert 200 < seen["all"] <= 600
-    first = prices.bars["time"].searchsorted(pd.Timestamp("2017-03-07").timestamp())
-    assert seen["closes"] == prices.bars["close"][first : first + 10].tolist()
+def test_the_ups_and_downs_of_a_known_run():
+    # Long on each bar for one bar: +100, then three losses of 50 that run into the next day, then +300.
+    prices = [10, 10, 5, 5, *[5] * 10, 0, 0, -5, -5, 25, 25]
+    units = [1, 0, 1, 0, *[0] * 10, 1, 0, 1, 0, 1, 0]
+    free = "risk.quiet_hours=[]", "risk.stop_atr=0", "risk.daily_loss_percent=0"
+    traded = play(prices, units, *free, slippage_points=0, min_spread_points=0)
+    assert traded.trades["net"].tolist() == [100, -50, -50, -50, 300]
+    assert ups_and_downs(traded) == {
+        "Expectancy": "50.00 a trade",
+        "Average win": "200.00",
+        "Average loss": "-50.00",
+        "Worst trade": "-50.00",
+        "Best day": f"200.00 on {iso(START + 86_400)[:10]}",
+        "Worst day": f"50.00 on {iso(START)[:10]}",
+        "Longest losing streak": "3 in a row, -150.00",
+        "Longest time below a peak": "16 hours",
+        "Usual time in a trade": "60 min",
+    }
+    by = breakdowns(with_reasons(traded))
+    assert by.weekday == [("Monday", 2, 0.5, 50), ("Tuesday", 3, 1 / 3, 200)]
+    assert {hour.name: hour.net for hour in by.hour} == {"10": 100, "12": -50, "0": -50, "2": -50, "4": 300}
 
 
-@browser
-def test_names_and_notes_stay_text_in_the_page():
-    config = load(None, [{"strategy": "<i id=x>.py"}])
-    prices = market(config, count=300)
-    other = prices._replace(symbol="<i id=x>", terms=replace(prices.terms, symbol="<i id=x>"), notes=(MARKUP,))
-    markets = [prices, other]
-    traded = replay(config, markets, {each.symbol: Rule(follow) for each in markets})
-    origin = {"strategy": "evd", "timeframe": "H1", "seed": 0, "settings": {}, "first_bar": 0, "last_bar": 1}
-    card = Card(symbol=other.symbol, note=MARKUP, curves={MARKUP: [1, 2, float("nan"), 3]}, **origin)
-    report = write_results(
-        Path("out"), config, markets, traded, cards=[card], warnings=[MARKUP], baselines={"flat": traded}
-    )
-    seen = look(
-        report,
-        """
-        seen.injected = texts("#x");
-        seen.said = [...texts(".warning"), ...texts("#curves h3")];
-        seen.name = texts("#equity .legendtext")[0];
-        seen.symbols = [...new Set(texts("#list td:nth-child(2)"))].sort();
-        """,
-    )
-    assert seen == {"injected": [], "said": [MARKUP] * 2, "name": "<i id=x>.py, evd", "symbols": ["<i id=x>", "EURUSD"]}
+def test_reasons_that_quote_a_figure_are_grouped_by_their_words():
+    class Quoting(Rule):
+        def decide(self, bars, situation):
+            side = follow(bars, 0)
+            return Signal(side, f"{'rose' if side > 0 else 'fell'} to {bars['close'][-1]}")
 
-
-@browser
-def test_a_run_of_one_bar_and_no_trade_has_a_page_too():
-    config = load(None, ["strategy='flat'"])
-    prices = market(config, count=50)
-    idle = replay(config, [prices], {"EURUSD": Rule(lambda *_: 0)}, int(prices.bars["time"][-1]))
-    report = write_results(Path("out"), config, [prices], idle, baselines=baselines(config, [prices], idle))
-    assert look(report, 'seen.said = texts("#verdict, #page");') == {"said": ["Flat", "none"]}
+    config = load()
+    traded = replay(config, [market(config, count=200)], {"EURUSD": Quoting(None)})
+    by = breakdowns(with_reasons(traded))
+    assert {group.name: group[1:] for group in by.reason} == {"rose to …": by.side[0][1:], "fell to …": by.side[1][1:]}

@@ -35,20 +35,20 @@ def test_a_lucky_profit_on_noise_is_no_edge():
     config = frictionless(QUIET)
     found = validate(config, market(config, seed=2), train=trainer(lambda bars, hour: 1 if hour < 12 else -1))
     assert found.run.net_profit > 0
-    assert {"Beats staying flat", "Survives the search", "Beats random trading"} <= failed(found)
+    assert {"Beats staying flat", "Survives the search", "Beats random timing"} <= failed(found)
 
 
 def test_real_timing_that_earns_less_than_the_spread_is_no_edge():
     config = frictionless(QUIET, "costs.min_spread_points=80")
     found = validate(config, market(config, momentum), train=trainer(follow))
     assert found.verdict == "no edge"
-    assert "Beats random trading" not in failed(found)
+    assert "Beats random timing" not in failed(found)
 
 
 def test_riding_a_rising_market_is_no_edge():
     config = frictionless(QUIET)
     found = validate(config, market(config, lambda *_: 0.2), train=trainer(lambda bars, hour: 4 <= hour < 14))
-    assert failed(found) == {"Beats random trading", "Beats buy and hold"}
+    assert failed(found) == {"Beats random timing", "Beats buy and hold"}
 
 
 def test_a_strategy_that_stays_flat_is_told_so():

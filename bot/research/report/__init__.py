@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pandas as pd
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from plotly.offline import get_plotlyjs
 
 from bot.config import Config
@@ -15,6 +14,8 @@ from bot.journal.run import Run
 from bot.market.market import Market
 from bot.research import summary
 from bot.research.report import charts, facts
+from bot.research.report.breakdowns import breakdowns, ups_and_downs
+from bot.research.report.pages import templates
 from kernels.files import replacing
 from strategies.learner import Card
 
@@ -42,15 +43,13 @@ def write_results(
 
     name = facts.strategy_name(config, markets, cards)
     runs = {name: run} | {f"{other} (baseline)" if other == name else other: each for other, each in baselines.items()}
-    pages = Environment(
-        loader=PackageLoader(__name__, "page"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    pages.filters |= {"money": summary.money, "day": facts.day, "tone": facts.tone}
-    page = pages.get_template("report.html").render(
+    trades = facts.with_reasons(run)
+    by = breakdowns(trades)
+    drawn = charts.everything(runs, markets, config.market.timeframe, trades, cards, by_fold=finding is not None)
+    drawn["folds"] = finding.folds["first"].tolist() if finding else []
+    drawn["hours"] = [hour._asdict() for hour in by.hour]
+    template = templates().get_template("report.html")
+    page = template.render(
         kind="Walk-forward test" if finding else "Live journal" if live else "Replay",
         name=name,
         timeframe=config.market.timeframe,
@@ -65,7 +64,10 @@ def write_results(
         data=[facts.market(config, market) for market in markets],
         settings=facts.settings(config, markets, cards, run),
         cards=cards,
-        charts=charts.everything(runs, markets, cards, finding.folds["first"].tolist() if finding else []),
+        by=by,
+        ups_and_downs=ups_and_downs(run) if len(trades) else {},
+        curves=facts.curves(cards),
+        charts=drawn,
         plotly=get_plotlyjs(),
     )
     with replacing(folder / "report.html") as draft:

@@ -1,17 +1,17 @@
-"""The numbers behind the report's charts, thinned so that the page stays quick however long the history is."""
+"""The numbers behind the charts, thinned so that a page stays quick however long the history is."""
 
 import base64
-import html
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from bot.journal.run import COSTS, Run
+from bot.market.bars import TIMEFRAMES
 from bot.market.market import Market
-from bot.research.summary import drawdown
 from strategies.base import Floats
 from strategies.learner import Card
 
@@ -21,23 +21,27 @@ MOST_TRADES = 50_000
 
 
 def everything(
-    runs: Mapping[str, Run], markets: Sequence[Market], cards: Sequence[Card], folds: Sequence[str]
+    runs: Mapping[str, Run],
+    markets: Sequence[Market],
+    timeframe: str,
+    trades: pd.DataFrame,
+    cards: Sequence[Card],
+    by_fold: bool,
 ) -> dict[str, Any]:
-    """The first run is the strategy's. Plotly reads tags in the names of lines, so those are escaped."""
+    """The first run is the strategy's."""
     run = next(iter(runs.values()))
     start = run.decided[0].time if run.decided else run.end
     curves: dict[str, list[dict[str, Any]]] = {}
     for place, card in enumerate(cards, 1):
         for name, values in card.curves.items():
             steps, kept = thinned(np.arange(1.0, len(values) + 1), np.array(values, float))
-            label = f"fold {place}" if folds else html.escape(card.symbol)
+            label = f"fold {place}" if by_fold else card.symbol
             curves.setdefault(name, []).append({"name": label, "x": _packed(steps), "y": _packed(kept)})
     return {
-        "equity": [{"name": html.escape(name), **_equity(each, start)} for name, each in runs.items()],
-        "folds": folds,
-        "candles": [_candles(market, start, run.end) for market in markets],
-        "curves": list(curves.items()),
-        "trades": _trades(run),
+        "equity": [_equity_of(name, each, start) for name, each in runs.items()],
+        "candles": [candles(market.between(start, run.end), timeframe, run) for market in markets],
+        "curves": list(curves.values()),
+        "trades": trade_table(trades.tail(MOST_TRADES)),
     }
 
 
@@ -52,17 +56,21 @@ def thinned(x: Floats, y: Floats) -> tuple[Floats, Floats]:
     return x[kept], y[kept]
 
 
-def _equity(run: Run, start: int) -> dict[str, Any]:
-    times, equity = run.equity["time"].to_numpy("int64"), run.equity["equity"].to_numpy()
-    fall = -drawdown(run)[0].to_numpy()
+def _equity_of(name: str, run: Run, start: int) -> dict[str, Any]:
+    times, values = run.equity["time"].to_numpy("int64"), run.equity["equity"].to_numpy()
     if len(times) == 1:
-        times, equity, fall = np.r_[start, times], np.r_[run.balance, equity], np.r_[0, fall]
-    lines = {"equity": equity, "fall": fall}
-    return {name: [*map(_packed, thinned(1000.0 * times, values.round(2)))] for name, values in lines.items()}
+        times, values = np.r_[start, times], np.r_[run.balance, values]
+    return equity(name, times, values, opening=run.balance)
 
 
-def _candles(market: Market, start: int, end: int) -> dict[str, Any]:
-    bars = market.bars[(market.bars["time"] >= start) & (market.bars["time"] < end)]
+def equity(name: str, times: Floats, values: Floats, opening: float) -> dict[str, Any]:
+    lines = {"equity": values, "fall": values - np.maximum.accumulate(values).clip(opening)}
+    packed = {line: [*map(_packed, thinned(1000.0 * times, amounts.round(2)))] for line, amounts in lines.items()}
+    return {"name": name, **packed}
+
+
+def candles(market: Market, timeframe: str, run: Run) -> dict[str, Any]:
+    bars = market.bars
     width = math.ceil(len(bars) / MOST_CANDLES) or 1
     firsts = np.arange(0, len(bars), width)
     columns = {
@@ -73,14 +81,29 @@ def _candles(market: Market, start: int, end: int) -> dict[str, Any]:
         "close": bars["close"][np.minimum(firsts + width, len(bars)) - 1],
     }
     packed = {name: _packed(column) for name, column in columns.items()}
-    return {"symbol": market.symbol, "digits": market.terms.digits, "width": width, **packed}
+    size = {"width": width, "duration": 1000 * width * TIMEFRAMES[timeframe]}
+    levels = _levels(run, market.symbol)
+    return {"symbol": market.symbol, "digits": market.terms.digits, "levels": levels, **size, **packed}
 
 
-def _trades(run: Run) -> dict[str, list[Any]]:
-    trades = run.trades.tail(MOST_TRADES)
-    times = {name: 1000 * trades[name].astype("int64") for name in ("entry_time", "exit_time")}
-    shown = trades.assign(**times, costs=trades[list(COSTS)].sum(axis=1).round(2)).drop(columns=["gross", *COSTS])
-    return {str(name): column.tolist() for name, column in shown.items()}
+def _levels(run: Run, symbol: str) -> dict[str, dict[str, str]]:
+    """The stretches of time over which a stop stood at one price."""
+    trades = run.trades[(run.trades["symbol"] == symbol) & (run.trades["stop"] != 0)].tail(MOST_TRADES)
+    first, last = (1000 * trades[end].astype("int64") for end in ("entry_time", "exit_time"))
+    return {"stop": {"from": _packed(first), "to": _packed(last), "price": _packed(trades["stop"])}}
+
+
+def trade_table(trades: pd.DataFrame) -> dict[str, Any]:
+    """Column by column. A reason is given by its place in a list, since most of them repeat."""
+    places, reasons = pd.factorize(pd.concat([trades["entry_reason"], trades["exit_reason"]]))
+    shown = trades.drop(columns=["gross", *COSTS]).assign(
+        entry_time=1000 * trades["entry_time"].astype("int64"),
+        exit_time=1000 * trades["exit_time"].astype("int64"),
+        entry_reason=places[: len(trades)],
+        exit_reason=places[len(trades) :],
+        costs=trades[list(COSTS)].sum(axis=1).round(2),
+    )
+    return {"columns": {str(name): column.tolist() for name, column in shown.items()}, "reasons": list(reasons)}
 
 
 def _packed(values: ArrayLike) -> str:

@@ -1,5 +1,6 @@
 """The report's tables."""
 
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from pathlib import PureWindowsPath
 from typing import Any, NamedTuple
@@ -9,24 +10,24 @@ from pydantic_core import to_json
 
 from bot.config import Config
 from bot.journal.run import COSTS, Run
-from bot.market.bars import iso
 from bot.market.market import Market
 from bot.models.training import USE
+from bot.research.report.pages import day
 from bot.research.summary import results
 from strategies.learner import Card
+
+CURVES = {
+    "best fitness": "The best member's score in each generation, on the bars it is bred on. It rises on noise too.",
+    "mean fitness": "The typical parent's score. It nears the best as the population comes to agree.",
+    "held-back fitness": "The best member's score on bars kept out of breeding. Only a rise here speaks for an edge.",
+    "loss": "How far its forecasts of profit missed, in each pass. Prices are mostly noise, so it levels off above 0.",
+    "disagreement": "How much the ensemble's members differ, in each pass. It falls as the market grows familiar.",
+}
 
 
 class Months(NamedTuple):
     years: dict[int, dict[int, float]]
     largest: float
-
-
-def day(time: int) -> str:
-    return iso(time)[:10]
-
-
-def tone(amount: float) -> str:
-    return "gain" if amount >= 0.005 else "loss" if amount <= -0.005 else ""
 
 
 def file_name(path: str) -> str:
@@ -38,6 +39,32 @@ def strategy_name(config: Config, markets: Sequence[Market], cards: Sequence[Car
     learners = {card.symbol: card.strategy for card in cards}
     names = (learners.get(market.symbol) or config.for_symbol(market.symbol).strategy for market in markets)
     return ", ".join(dict.fromkeys(map(file_name, names))) or file_name(config.strategy)
+
+
+def with_reasons(run: Run) -> pd.DataFrame:
+    """The trades, numbered, with what the strategy said when it opened each, and when it closed it."""
+    times: dict[str, list[int]] = {}
+    reasons: dict[str, list[str]] = {}
+    for decision in run.decided:
+        times.setdefault(decision.symbol, []).append(decision.time)
+        reasons.setdefault(decision.symbol, []).append(decision.reason)
+
+    def said(symbol: str, time: int) -> str:
+        place = bisect_right(times.get(symbol, ()), time)
+        return reasons[symbol][place - 1] if place else ""
+
+    trades = run.trades.assign(number=range(1, len(run.trades) + 1))
+    for end in "entry", "exit":
+        trades[f"{end}_reason"] = pd.Series(
+            map(said, trades["symbol"], trades[f"{end}_time"].astype("int64")), dtype=str
+        )
+    trades["exit_reason"] = trades["exit_reason"].where(trades["cause"] == "signal", "")
+    return trades
+
+
+def curves(cards: Sequence[Card]) -> dict[str, str]:
+    """What each of the learners' curves means."""
+    return {name: CURVES.get(name, "") for card in cards for name in card.curves}
 
 
 def months(run: Run) -> Months:
