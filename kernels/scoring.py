@@ -12,9 +12,12 @@ from kernels.device import Device
 from kernels.layers import Activation, Layer, stack
 from kernels.net import Net, Weights, calls, whole
 from kernels.spectral import Spectral
+from kernels.trading import Payoffs, Track
 
 LAUNCH_MULTIPLIES = 4e10
 """Longer launches would keep Ctrl+C waiting, and Windows resets a GPU that is busy for two seconds."""
+LAUNCH_CHOICES = 2**26
+"""The most bytes of chosen levels that wait to be tallied."""
 GROUP, GROUP_GENES = 16, 50_000
 """The most members, and the most genes in all, that go through the samples together."""
 
@@ -24,18 +27,6 @@ class Series(NamedTuple):
     """[steps + window - 1][width]"""
     keys: NDArray[np.int64]
     """[steps]: a sampled choice depends on its step's key, not on the step's place."""
-
-
-class Payoffs(NamedTuple):
-    """What the steps' choices are worth. Before the first step and after the last, the level is 0."""
-
-    levels: NDArray[np.float64]
-    """[3][steps]: of being at level -1, 0 and 1."""
-    rise: NDArray[np.float64]
-    """[steps + 1]: the cost of going up one level."""
-    fall: NDArray[np.float64]
-    free: NDArray[np.bool_]
-    """[steps]: where it is False, the level stays as it was."""
 
 
 class Chooser:
@@ -63,16 +54,15 @@ class Chooser:
         """Whether scoring also sets a member's running statistics."""
 
     def build(self, spectral: Spectral | None = None) -> tuple[cl.Program, int]:
-        """The kernels, and the vectors of scratch that a scoring team needs besides its levels."""
+        """The kernels, and the vectors of scratch that a scoring team needs."""
         net, tuning = self.net, self.device.tuning
-        scratch = 2 * tuning.team + net.rows * tuning.vectors + (spectral.room() if spectral else 0)
+        scratch = net.rows * tuning.vectors + (spectral.room() if spectral else 0)
         constants = net.constants() | {
             "window": self.window,
             "width": net.inputs.token,
             "outputs": self._outputs.at,
             "sampled": self.sampled,
             "scratch": scratch,
-            "group": self.group,
             "forward": calls(net.steps, forward="tape, weights"),
         }
         if self.calibrates:
@@ -115,34 +105,36 @@ class Course:
         # A step that is not free adds its payoff to the free one before it, and so leaves the tables.
         # Those before the first free one are at level 0, like the last slot.
         free = np.flatnonzero(payoffs.free)
-        counted = len(free) + 1
-        tables = np.zeros((5, whole(counted, lanes) * lanes), np.float32)
-        tables[:3, : len(free)] = np.add.reduceat(payoffs.levels, free, axis=1)
-        tables[1, len(free)] = payoffs.levels[1, : np.r_[free, steps][0]].sum()
-        tables[3:, :counted] = np.stack([payoffs.rise, payoffs.fall])[:, np.r_[free, steps]]
+        levels = np.zeros((3, len(free) + 1))
+        levels[:, :-1] = np.add.reduceat(payoffs.levels, free, axis=1)
+        levels[1, -1] = payoffs.levels[1, : np.r_[free, steps][0]].sum()
+        rise, fall = (np.append(costs[np.r_[free, steps]], 0) for costs in (payoffs.rise, payoffs.fall))
+        self._track = track = Track(device, Payoffs(levels, rise, fall, np.ones(len(free) + 1, bool)))
         slots = np.where(payoffs.free, payoffs.free.cumsum() - 1, -1).astype(np.int32)
 
         self._teams = min(members, device.cores * (4 if device.tuning.team == 1 else 2))
         self._group = chooser.group
-        self._batch = self._teams * max(1, int(LAUNCH_MULTIPLIES / (chooser.net.multiplies * steps * self._teams)))
+        most = min(LAUNCH_MULTIPLIES / (chooser.net.multiplies * steps), LAUNCH_CHOICES / track.pitch, members)
+        self._batch = self._teams * whole(max(int(most), 1), self._teams)
         program, scratch = chooser.build(spectral)
-        work = self._teams * (scratch + chooser.group * (whole(counted, 4 * lanes) + 2)) * lanes
-        device.require("The net", work)
-        self._results = device.zeros(2 * members)
+        work, choices = self._teams * scratch * lanes, whole(self._batch * track.pitch, 4)
+        device.require("The net", work, choices)
+        self._chosen, self._results = device.zeros(choices), device.zeros(2 * self._batch)
+        self._rows = device.upload(np.arange(self._batch, dtype=np.int32))
         spectra = device.upload(spectral.spectra(series.samples) if spectral else np.zeros(0))
         arguments = (
-            self._results, device.zeros(work), chooser.code, *chooser.upload(series), device.upload(slots),
-            device.upload(tables), np.int32(counted), spectra, np.int32(spectral.hop(steps) if spectral else 0),
-            np.int32(calibrates),
+            self._chosen, device.zeros(work), chooser.code, *chooser.upload(series), device.upload(slots),
+            np.int32(track.pitch), spectra, np.int32(spectral.hop(steps) if spectral else 0), np.int32(calibrates),
         )  # fmt: skip
         self._score = device.bind(program, "score", *arguments, later=(None, np.uint32, np.int32, np.int32, np.int32))
 
     def score(self, genes: cl.Buffer, members: range, luck: int) -> NDArray[np.float32]:
         """[members][2]: the sum of each member's net payoffs, and of their squares."""
+        results = [np.zeros((0, 2), np.float32)]
         for first in members[:: self._batch]:
             end = min(first + self._batch, members.stop)
             each = whole(end - first, self._teams)
             group = whole(each, whole(each, self._group))
             self._score(min(self._teams, whole(end - first, group)), genes, luck, first, end, group)
-            self._device.queue.finish()
-        return self._device.read(self._results, len(members), 2, at=2 * members.start)
+            results.append(self._track.tally(self._chosen, self._rows, end - first, self._results))
+        return np.concatenate(results)

@@ -1,5 +1,5 @@
-// Scores a population, fused from the samples to the fitness. A team takes a group of members at a time,
-// which share each tile of samples while it is in the cache.
+// A population's choices, fused from the samples to the levels that trade.cl tallies. A team takes a group of members
+// at a time, which share each tile of samples while it is in the cache.
 //
 // At each step a member sees the last WINDOW samples and chooses a level: -1, 0 or 1.
 //
@@ -7,10 +7,9 @@
 //   samples  [WIDTH][pitch]: step t sees columns t to t + WINDOW - 1
 //   code     [INPUTS], added to every state
 //   keys     [steps]: what a sampled choice is drawn from
-//   slots    [steps]: where a step's choice counts in the tables, or -1 if it does not
-//   tables   [5][counted, filled up to whole vectors]: the payoff of each level, the cost of a rise and of a fall
-//   results  [members][2]: the sum of the net payoffs, and of their squares
-//   work     [teams][SCRATCH + GROUP * levels]: the tape, the spectral layer's room, and the chosen levels as bytes
+//   slots    [steps]: where a step's choice goes in a member's row, or -1 if it does not count
+//   chosen   [members of this launch][row]: the levels, as bytes
+//   work     [teams][SCRATCH]: the tape and the spectral layer's room
 
 INLINE void gather(global vec *tape, global const float *samples, int pitch, global const float *code, int first) {
     SHARE(i, INPUTS * VECTORS) {
@@ -48,27 +47,6 @@ INLINE void record(global char *chosen, global const vec *tape, int column, int 
         if (slots[step] >= 0) chosen[slots[step]] = levels[lane];
 }
 
-// The levels before the first slot and after the last are 0.
-INLINE void tally(global float *result, global char *chosen, global const vec *tables, int counted, global vec *room) {
-    int pitch = WHOLE(counted, LANES);
-    vec sum = 0.0f, squares = 0.0f;
-    SHARE(i, pitch) {
-        vec level = to_vec(load(chosen + i * LANES)), change = level - to_vec(load(chosen + i * LANES - 1));
-        vec net = level < 0.0f ? tables[i] : level > 0.0f ? tables[2 * pitch + i] : tables[pitch + i];
-        net -= change * (change > 0.0f ? tables[3 * pitch + i] : -tables[4 * pitch + i]);
-        sum += net;
-        squares += net * net;
-    }
-    room[2 * ME] = sum, room[2 * ME + 1] = squares;
-    SYNC;
-    SHARE(kind, 2) {
-        vec all = 0.0f;
-        for (int mate = 0; mate < TEAM; mate++) all += room[2 * mate + kind];
-        result[kind] = total(all);
-    }
-    SYNC;
-}
-
 static void forward(global vec *tape, global const float *weights) { FORWARD }
 
 #ifdef CALIBRATE
@@ -89,15 +67,12 @@ INLINE void calibrate(global vec *tape, global float *weights, global const floa
 
 #define EACH_MEMBER for (int member = leader; member < LEAST(leader + group, end_member); member++)
 #define WEIGHTS (genes + member * (size_t)GENES)
-#define CHOSEN ((global char *)(work + SCRATCH + (member - leader) * (size_t)levels) + LANES)
+#define CHOSEN (chosen + (member - first_member) * (size_t)row)
 
-KERNEL score(global float *results, global vec *work, global const float *code, global const float *samples, int pitch,
-             int steps, global const uint *keys, global const int *slots, global const vec *tables, int counted,
-             global const float *spectra, int hop, int calibrates, global float *genes, uint luck, int first_member,
-             int end_member, int group) {
-    int levels = WHOLE(counted, 4 * LANES) + 2;
-    work += get_group_id(0) * (SCRATCH + GROUP * (size_t)levels);
-    global vec *tape = work + 2 * TEAM;
+KERNEL score(global char *chosen, global vec *work, global const float *code, global const float *samples, int pitch,
+             int steps, global const uint *keys, global const int *slots, int row, global const float *spectra, int hop,
+             int calibrates, global float *genes, uint luck, int first_member, int end_member, int group) {
+    global vec *tape = work + get_group_id(0) * (size_t)SCRATCH;
     for (int leader = first_member + get_group_id(0) * group; leader < end_member;
          leader += get_num_groups(0) * group) {
 #ifdef CALIBRATE
@@ -132,7 +107,6 @@ KERNEL score(global float *results, global vec *work, global const float *code, 
             }
         }
 #endif
-        EACH_MEMBER tally(results + 2 * member, CHOSEN, tables, counted, work);
     }
 }
 
