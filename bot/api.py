@@ -21,7 +21,7 @@ from bot.models import training
 from bot.models.strategy_file import choose
 from bot.research import validation
 from bot.research.backtest import backtest
-from bot.research.report import write_results
+from bot.research.keeping import Keeper
 from bot.research.summary import summarise
 from kernels.errors import UserError
 
@@ -132,10 +132,9 @@ def validate(
     """Walks forward through these bars, and tests the result against luck."""
     config = choose(_given(config), _name(strategy))
     market = _remarked(to_market(bars, config))
+    keeper = Keeper("validate", config, [market], seed, None if out is None else Path(out))
     found = validation.validate(config, market, seed, scheduler=scheduler)
-    if out is not None:
-        extras = {"baselines": found.baselines, "cards": found.cards, "warnings": found.cautions, "finding": found}
-        write_results(Path(out), config, [market], found.run, **extras)  # type: ignore[arg-type]
+    keeper.keep_finding(found)
     walk = _tables(found.run, found.baselines, found.cautions)
     return Validation(found.verdict, found.conclusion, pd.DataFrame(found.checks), found.folds, found.seeds, walk)
 

@@ -17,6 +17,7 @@ COMMANDS = {
     "replay": "Trade history through the simulated broker.",
     "train": "Train a learner and save its model.",
     "validate": "Test a strategy against luck, walking forward.",
+    "runs": "List the saved runs, or compare two.",
     "live": "Trade the terminal's account.",
     "inspect": "Say what a history or model file holds.",
     "init": "Write a commented config.toml.",

@@ -12,7 +12,7 @@ from bot.cli import options
 from bot.market.bars import iso
 from bot.market.market import Market
 from bot.research import summary
-from bot.research.report import write_results
+from bot.research.keeping import Keeper
 from bot.research.validation import Finding, validate
 from kernels.errors import UserError
 
@@ -40,21 +40,12 @@ def command(
     market = _between(options.market(data, config, seed), options.date(start), options.date(end))
     if market.synthetic:
         options.say(f"The prices of {market.source} are generated, so the result says nothing of a real market.")
-    out.mkdir(parents=True, exist_ok=True)  # before the long wait, in case it cannot be made
+    keeper = Keeper("validate", config, [market], seed, out)
     if (own := config.for_symbol(market.symbol)).model:
         options.say(f"{own.model} is left aside: a walk-forward test makes {own.strategy} anew for every fold.")
     with options.progress("Walking forward") as advance:
         found = validate(config, market, seed, scheduler=scheduler, progress=advance)
-    report = write_results(
-        out,
-        config,
-        [market],
-        found.run,
-        baselines=found.baselines,
-        cards=found.cards,
-        warnings=found.cautions,
-        finding=found,
-    )
+    report = keeper.keep_finding(found)
     if as_json:
         options.print_json(found.figures() | {"symbol": market.symbol, "report": report})
     else:

@@ -10,7 +10,7 @@ from bot.config.broker import Costs, Simulator, TerminalSettings
 from bot.config.checking import checked
 from bot.config.market import MarketSettings, Symbol
 from bot.config.reading import anchored, merged, parse_override, read_file
-from bot.config.research import ValidationSettings
+from bot.config.research import ChallengeSettings, RunsSettings, ValidationSettings
 from bot.config.trading import ACCOUNT_WIDE, Live, Notify, Retrain, Risk
 from bot.market.bars import TIMEFRAMES
 from bot.market.quiet import QuietHours
@@ -51,6 +51,8 @@ class Config(Settings):
     notify: Notify = Notify()
     retrain: Retrain = Retrain()
     validation: ValidationSettings = ValidationSettings()
+    challenge: ChallengeSettings = ChallengeSettings()
+    runs: RunsSettings = RunsSettings()
     compute: Compute = Compute()
     evd: EvdSettings = EvdSettings()
     genetic: GeneticSettings = GeneticSettings()

@@ -16,6 +16,7 @@ from bot.models import training
 from bot.research import trials
 from bot.research.baselines import baselines
 from bot.research.hindrances import hindrances
+from bot.research.keeping import Keeper
 from bot.research.replay import replay
 from kernels.errors import UserError
 from strategies.base import Strategy
@@ -58,18 +59,13 @@ def backtest(
     stage: Stage = _no_progress,
 ) -> Backtest:
     """All that `replay` does, as a command or in a notebook. With `out`, the report and the tables go there."""
-    if out:
-        out.mkdir(parents=True, exist_ok=True)  # fail now rather than after the training
+    keeper = Keeper("replay", config, markets, seed, out)
     run, cards = trade_unseen(config, markets, start, end, seed, stage)
     for market in markets:
         if not market.synthetic:
             trials.record(config, market, seed)
     others, warnings = baselines(config, markets, run), list(hindrances(run))
-    report = None
-    if out:
-        from bot.research.report import write_results  # slow to import
-
-        report = write_results(out, config, markets, run, baselines=others, cards=cards, warnings=warnings)
+    report = keeper.keep(run, baselines=others, cards=cards, warnings=warnings)
     notes = [f"{card.symbol}, after training: {card.note}" for card in cards if card.note]
     for event in run.events:
         if event.time and event.kind in (EventKind.NEW_MODEL, EventKind.MODEL_STAYS):

@@ -26,7 +26,7 @@ def walked(
     config, market = study.config, study.market
     settings = trials.settings_digest(config, market.symbol, legs[0].seed)
     name = trials.digest(settings, config.compute, market.terms, hashlib.sha256(market.bars.tobytes()).hexdigest())
-    folder = trials.folder(config) / name
+    folder = trials.folder(config) / (trials.digest(name, list(study.tuned.values())) if study.tuned else name)
     folder.mkdir(parents=True, exist_ok=True)
     try:
         with FileLock(folder.with_suffix(".lock"), timeout=0):

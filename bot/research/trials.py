@@ -14,10 +14,21 @@ from bot.models.strategy_file import BUILT_IN, sources, uses_seed
 from bot.models.training import LEARNERS
 from kernels.errors import UserError
 from kernels.files import replacing
+from strategies.parameters import Value
 
 WEEK = 7 * 86_400
 SAME_PRICES = 0.002
 """Two brokers' weekly closes usually differ by far less than this share."""
+
+
+class Search(BaseModel):
+    """What `optimize` tried."""
+
+    source: str
+    """A digest of the strategy."""
+    over: dict[str, list[Value]]
+    budget: int
+    tried: int
 
 
 class Trial(BaseModel):
@@ -25,6 +36,7 @@ class Trial(BaseModel):
     settings: str
     closes: dict[int, float]
     """By week. They tell that a longer, shorter, renamed or resampled file is still the same data."""
+    search: Search | None = None
 
     def shares_data(self, other: "Trial") -> bool:
         gaps = [abs(self.closes[week] / other.closes[week] - 1) for week in self.closes.keys() & other.closes.keys()]
@@ -62,17 +74,42 @@ def settings_digest(config: Config, symbol: str, seed: int) -> str:
     return digest(recipe, seed if is_seeded(own.strategy) else 0, tables, *parameters)
 
 
-def record(config: Config, market: Market, seed: int) -> int:
-    """Notes these settings, and returns how many different ones were tried on this data, these included."""
+def source_digest(strategy: str) -> str:
+    return digest(strategy if strategy in BUILT_IN else hashlib.sha256(_source(strategy)).hexdigest())
+
+
+def record(config: Config, market: Market, seed: int, search: Search | None = None) -> int:
+    """Notes these settings, and returns how many different ones were tried on this data, these included.
+
+    A search is judged as one procedure, but against any other trial it counts with all the settings that it tried.
+    """
+    settings = settings_digest(config, market.symbol, seed)
+    trial = Trial(settings=digest(settings, search) if search else settings, closes=_closes(market), search=search)
+    # A file for each trial needs no lock, however many runs are going.
+    with replacing(folder(config) / "trials" / f"{digest(trial)}.json") as draft:
+        draft.write_text(trial.model_dump_json(exclude_none=True), "utf-8")
+    counts = {other.settings: other.search.tried if other.search else 1 for other in _on(config, market)}
+    return sum((counts | {trial.settings: 1}).values())
+
+
+def latest_search(config: Config, market: Market) -> Search | None:
+    """Of the symbol's strategy on this data."""
+    source = source_digest(config.for_symbol(market.symbol).strategy)
+    searches = [trial.search for trial in _on(config, market) if trial.search and trial.search.source == source]
+    return searches[-1] if searches else None
+
+
+def _closes(market: Market) -> dict[int, float]:
     weeks = (market.bars["time"] + 3 * 86_400) // WEEK
     lasts = np.diff(weeks, append=weeks[-1] + 1) > 0
-    closes = dict(zip(weeks[lasts].tolist(), market.bars["close"][lasts].tolist(), strict=True))
-    trial = Trial(settings=settings_digest(config, market.symbol, seed), closes=closes)
-    # A file for each trial needs no lock, however many runs are going.
-    ledger = folder(config) / "trials"
-    with replacing(ledger / f"{digest(trial)}.json") as draft:
-        draft.write_text(trial.model_dump_json(), "utf-8")
-    return len({other.settings for other in map(_read, ledger.glob("*.json")) if trial.shares_data(other)})
+    return dict(zip(weeks[lasts].tolist(), market.bars["close"][lasts].tolist(), strict=True))
+
+
+def _on(config: Config, market: Market) -> list[Trial]:
+    """The trials on this data, oldest first."""
+    data = Trial(settings="", closes=_closes(market))
+    paths = sorted((folder(config) / "trials").glob("*.json"), key=lambda path: path.stat().st_mtime_ns)
+    return [trial for trial in map(_read, paths) if data.shares_data(trial)]
 
 
 def _read(path: Path) -> Trial:

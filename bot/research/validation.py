@@ -1,7 +1,7 @@
 """The walk-forward test from start to finish."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -93,24 +93,34 @@ def validate(
     scheduler: str | None = None,
     progress: Progress | None = None,
     train: Callable[..., Strategy] | None = None,
+    tuned: Mapping[Fold, Config] = {},
+    search: trials.Search | None = None,
 ) -> Finding:
     """Tests the configured strategy, training a learner anew for every fold. An interrupted call resumes.
 
-    `train` stands in for the learner's training, and is called like `prepare`.
+    `train` stands in for the learner's training, and is called like `prepare`. A `search` brings its
+    folds, each with the settings that it `tuned` on the bars before.
     """
     config.check_tables([market.symbol])
     config = cluster.without_secrets(config.for_symbol(market.symbol)).model_copy(update={"model": None})
-    folds = plan(len(market.bars), config.validation, trains=train is not None or config.strategy in LEARNERS)
+    trains = train is not None or config.strategy in LEARNERS
+    folds = list(tuned) or plan(len(market.bars), config.validation, trains=trains)
     seeds = range(seed, seed + (config.validation.seeds if trials.is_seeded(config.strategy) else 1))
     rivals = [Leg(fold, seed, at_random=True) for fold in folds]
     legs = rivals + [Leg(fold, each) for fold in folds for each in seeds]
-    with walked(Study(config, market, train or prepare), legs, scheduler, progress or (lambda *_: None)) as outcomes:
+    study = Study(config, market, train or prepare, tuned)
+    with walked(study, legs, scheduler, progress or (lambda *_: None)) as outcomes:
         walks = {each: [outcomes[Leg(fold, each)] for fold in folds] for each in seeds}
-        return _judge(config, market, folds, walks, [outcomes[leg] for leg in rivals])
+        return _judge(config, market, folds, walks, [outcomes[leg] for leg in rivals], search)
 
 
 def _judge(
-    config: Config, market: Market, folds: list[Fold], walks: dict[int, list[Outcome]], luck: list[Outcome]
+    config: Config,
+    market: Market,
+    folds: list[Fold],
+    walks: dict[int, list[Outcome]],
+    luck: list[Outcome],
+    search: trials.Search | None,
 ) -> Finding:
     """The mean of the seeds would be smoother than any model that a user can trade, so the middle one stands."""
     runs = {seed: join(config, market, outcomes) for seed, outcomes in walks.items()}
@@ -125,7 +135,7 @@ def _judge(
         {"seed": seed, **summarise(runs[seed])._asdict(), "folds": [outcome.net_profit for outcome in outcomes]}
         for seed, outcomes in walks.items()
     )
-    evidence = verdict.weigh(run, market, config.market, trials.record(config, market, first))
+    evidence = verdict.weigh(run, market, config.market, trials.record(config, market, first, search))
     nets = by_fold["net_profit"].tolist()
     return Finding(
         strategy=config.strategy,

@@ -1,6 +1,6 @@
 """Walking forward: each fold is traded by a strategy that has seen only earlier bars."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
@@ -33,6 +33,8 @@ class Study(NamedTuple):
     market: Market
     train: Callable[..., Strategy]
     """Is called like `bot.models.training.prepare`."""
+    tuned: "Mapping[Fold, Config]"
+    """What a search chose for each fold, in place of `config`."""
 
 
 class Fold(NamedTuple):
@@ -92,7 +94,8 @@ def _stretches(first: int, end: int, count: int) -> Iterable[tuple[int, int]]:
 
 def walk(study: Study, leg: Leg, out: Path | None = None, progress: Progress | None = None) -> Outcome:
     """Trains, resumably if `out` names a model file, and then trades the fold."""
-    (config, market, train), (trained, start, end) = study, leg.fold
+    config, market, train = study.tuned.get(leg.fold, study.config), study.market, study.train
+    trained, start, end = leg.fold
     past = market._replace(bars=market.bars[:trained])
     strategy = Random(leg.seed) if leg.at_random else train(config, past, leg.seed, out=out, progress=progress)
     card = strategy.card.model_copy(deep=True) if isinstance(strategy, Learner) else None

@@ -34,12 +34,14 @@ def write_results(
     warnings: Sequence[str] = (),
     finding: "Finding | None" = None,
     live: bool = False,
+    tables: bool = True,
 ) -> Path:
     """Writes trades.csv, decisions.csv and report.html, and returns the report's path."""
-    decisions = run.decisions.drop(columns="obstacle")
-    decisions["detail"] = [json.dumps(detail) if detail else "" for detail in decisions["detail"]]
-    _write_csv(folder / "trades.csv", run.trades)
-    _write_csv(folder / "decisions.csv", decisions)
+    if tables:
+        decisions = run.decisions.drop(columns="obstacle")
+        decisions["detail"] = [json.dumps(detail) if detail else "" for detail in decisions["detail"]]
+        _write_csv(folder / "trades.csv", run.trades)
+        _write_csv(folder / "decisions.csv", decisions)
 
     name = facts.strategy_name(config, markets, cards)
     runs = {name: run} | {f"{other} (baseline)" if other == name else other: each for other, each in baselines.items()}

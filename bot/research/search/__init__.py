@@ -1,0 +1,1 @@
+"""The search of a strategy's parameters and risk settings."""
