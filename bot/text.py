@@ -30,6 +30,10 @@ def user_path(text: str) -> Path:
     return Path(os.path.expanduser(text))  # noqa: PTH111 (Path's own raises on a name such as ~$bars.csv)
 
 
+def is_url(text: str) -> bool:
+    return text.lower().startswith(("http://", "https://"))
+
+
 def printable(text: str) -> str:
     """On one line, and with no control character that could steer a terminal."""
     return text if text.isprintable() else "".join(letter if letter.isprintable() else " " for letter in text)

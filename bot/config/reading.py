@@ -5,7 +5,7 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from bot.text import read_text, user_path
+from bot.text import is_url, read_text, user_path
 from kernels.errors import UserError
 
 MAX_BYTES = 10**6
@@ -99,9 +99,10 @@ def anchored(values: dict[str, Any], folder: Path) -> dict[str, Any]:
     owners = [values, *(symbols.values() if isinstance(symbols, dict) else ())]
     places = [(table, key) for table in owners for key in ("model", "strategy")]
     places += (values.get("live"), "state_dir"), (values.get("genetic"), "start_from")
+    places += [(values.get("risk"), "calendar")]
     for table, key in places:
         value = table.get(key) if isinstance(table, dict) else None
-        if isinstance(value, str) and (key != "strategy" or ".py" in value.lower()):
+        if isinstance(value, str) and not is_url(value) and (key != "strategy" or ".py" in value.lower()):
             if not value:
                 raise UserError(f"Setting {key} is an empty path: fill it in, or leave it out.")
             table[key] = str(folder / user_path(value))

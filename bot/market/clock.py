@@ -29,3 +29,15 @@ class Clock(NamedTuple):
     def to_utc(self, shown: int) -> int:
         """The moment at which this clock shows a time; the earlier one, if it shows it twice."""
         return int(datetime.fromtimestamp(shown - self.shift, UTC).replace(tzinfo=self.zone).timestamp())
+
+
+def offset_of_tick(tick: int, now: int) -> int | None:
+    """How far a server is ahead of UTC. A fresh tick lies a whole number of half hours from it; another gives None."""
+    offset = round((tick - now) / 1800) * 1800
+    return offset if abs(tick - now - offset) <= 180 and abs(offset) <= 14 * 3600 else None
+
+
+def offset_name(offset: int) -> str:
+    """As in "UTC+2" or "UTC+5:30"."""
+    hours, minutes = divmod(abs(offset) // 60, 60)
+    return f"UTC{'-' if offset < 0 else '+'}{hours}" + f":{minutes}" * bool(minutes)

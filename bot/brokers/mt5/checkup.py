@@ -11,7 +11,7 @@ from bot.brokers.port import Order, Position, Receipt, Unavailable, patiently
 from bot.config import Config
 from bot.market import money
 from bot.market.bars import iso
-from bot.market.clock import Clock
+from bot.market.clock import Clock, offset_name, offset_of_tick
 from bot.market.rollover import USUAL
 from kernels.errors import UserError
 from strategies.base import LOOKBACK
@@ -93,13 +93,11 @@ def _examine_symbol(broker: Mt5Broker, config: Config, symbol: str, maxbars: int
 
 
 def clock_check(tick: int, now: int, zone: str) -> Diagnosis:
-    """A fresh tick lies a whole number of half hours from UTC. Nothing that is traded depends on the PC's clock."""
-    offset = round((tick - now) / 1800) * 1800
-    if abs(tick - now - offset) > 180 or abs(offset) > 14 * 3600:
+    """`now` is on the PC's clock."""
+    if (offset := offset_of_tick(tick, now)) is None:
         detail = f"unknown: the latest price is from {iso(tick)}, so the market is shut or this PC's clock is wrong"
         return Diagnosis("Clock offset", "warning", detail, "ask again while the market is open")
-    hours, minutes = divmod(abs(offset) // 60, 60)
-    name = f"UTC{'-' if offset < 0 else '+'}{hours}" + f":{minutes}" * bool(minutes)
+    name = offset_name(offset)
     detail = f"the server is on {name}"
     rollover = (USUAL.to_utc(tick // money.DAY * money.DAY) + offset) // 3600 % 24
     detail += f", where the rollover is at {rollover:02}:00"

@@ -23,8 +23,8 @@ def moments(stamps: Stamps, headings: dict[str, str], settings: MarketSettings, 
     # MetaTrader counts the seconds of its server's clock as if that were UTC. TradingView counts true ones.
     from_terminal = "tick" in headings.get("volume", "").lower() or "spread" in headings
     if kind == "plain" or (kind == "epoch" and from_terminal):
-        zone = _zone_in(headings.get("time", "")) or _zone_in(headings.get("date", "")) or settings.timezone
-        return _to_utc(times, Clock.named(zone), origin) if zone else None
+        zone = zone_in(headings.get("time", "")) or zone_in(headings.get("date", "")) or settings.timezone
+        return to_utc(times, Clock.named(zone), origin) if zone else None
     # Scripts drop MetaTrader's columns, or label its clock as UTC. Converting that would run Friday into Saturday.
     doubtful = (kind == "epoch" or from_terminal) and settings.timezone is None and not weekend(times).any()
     if doubtful and weekend(on_clock(times, Clock.named(settings.server_timezone))).any():
@@ -38,7 +38,7 @@ def on_clock(utc: Ints, clock: Clock) -> Ints:
     return local.to_numpy("datetime64[s]").astype(np.int64) + clock.shift
 
 
-def _zone_in(heading: str) -> str | None:
+def zone_in(heading: str) -> str | None:
     """As in "Gmt time", "Time (EET)" or "Europe/Berlin"."""
     for name in re.findall(r"(?i:utc|gmt) ?(?:[+-][\d:]+)?|(?<=\()[A-Z]{3}(?=\))|\w+/\w+", heading[:100]):
         with suppress(ValueError):
@@ -47,7 +47,7 @@ def _zone_in(heading: str) -> str | None:
     return None
 
 
-def _to_utc(shown: Ints, clock: Clock, origin: Origin) -> Ints:
+def to_utc(shown: Ints, clock: Clock, origin: Origin) -> Ints:
     # When the clocks go back, an hour is shown twice: first in summer time.
     summer = np.r_[True, shown[1:] > np.maximum.accumulate(shown)[:-1]]
     local = pd.DatetimeIndex((shown - clock.shift).astype("datetime64[s]"))
