@@ -9,10 +9,12 @@ import pytest
 
 from bot.journal.run import COSTS
 from bot.market.bars import iso
+from bot.research.challenge.odds import Chances, Odds, Shares
 from bot.research.replay import replay
 from bot.research.report import charts, write_results
 from bot.research.report.breakdowns import breakdowns, ups_and_downs
 from bot.research.report.facts import with_reasons
+from bot.research.search.result import HeatMap, Tuning
 from strategies.base import Signal
 from strategies.learner import Card
 from tests.cli.running import run
@@ -148,3 +150,19 @@ def test_reasons_that_quote_a_figure_are_grouped_by_their_words():
     traded = replay(config, [market(config, count=200)], {"EURUSD": Quoting(None)})
     by = breakdowns(with_reasons(traded))
     assert {group.name: group[1:] for group in by.reason} == {"rose to …": by.side[0][1:], "fell to …": by.side[1][1:]}
+
+
+def test_a_heat_map_frames_the_choice_and_the_odds_stand_beside_luck():
+    config = load()
+    prices = market(config, count=50)
+    grid = HeatMap(across="fast", down="<slow>", columns=[5, 10], rows=[20, 40], sharpe=[[0.1, None], [0.7, -0.3]])
+    line = HeatMap(across="fast", down=None, columns=[5, 10], rows=[], sharpe=[[0.4, -0.3]])
+    best, rest = {"fast": 5, "<slow>": 40}, {"choices": [], "failures": [], "failed": 0, "paste": ""}
+    tuning = Tuning(best=best, tried=3, possible=4, overfit_probability=0.25, heat_maps=[grid, line], **rest)
+    own, luck, low, high = (Shares(passed, 0, 1 - passed, 0, None) for passed in (0.62, 0.48, 0.4, 0.8))
+    odds = Odds(config.challenge, days=2, trades=9, risks=[Chances(1, own, luck, low, high)], notes=[])
+    traded = replay(config, [prices], {"EURUSD": Rule(follow)})
+    page = write_results(Path("out"), config, [prices], traded, tuning=tuning, odds=odds).read_text("utf-8")
+    assert re.findall(r' chosen"[^>]*>([^<]*)', page) == ["0.70", "0.40"]
+    assert "&lt;slow&gt; down" in page and "overfitted is 25%" in page
+    assert "<b>62%</b> <small>(40% to 80%)</small><br><small>no edge: 48%</small>" in page

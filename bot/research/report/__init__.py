@@ -20,6 +20,8 @@ from kernels.files import replacing
 from strategies.learner import Card
 
 if TYPE_CHECKING:
+    from bot.research.challenge.odds import Odds
+    from bot.research.search.result import Tuning
     from bot.research.validation import Finding
 
 
@@ -33,6 +35,8 @@ def write_results(
     cards: Sequence[Card] = (),
     warnings: Sequence[str] = (),
     finding: "Finding | None" = None,
+    tuning: "Tuning | None" = None,
+    odds: "Odds | None" = None,
     live: bool = False,
     tables: bool = True,
 ) -> Path:
@@ -50,14 +54,18 @@ def write_results(
     drawn = charts.everything(runs, markets, config.market.timeframe, trades, cards, by_fold=finding is not None)
     drawn["folds"] = finding.folds["first"].tolist() if finding else []
     drawn["hours"] = [hour._asdict() for hour in by.hour]
+    drawn["chances"] = charts.chances(odds) if odds else None
+    kinds = {"Challenge": odds, "Search": tuning, "Walk-forward test": finding, "Live journal": live, "Replay": True}
     template = templates().get_template("report.html")
     page = template.render(
-        kind="Walk-forward test" if finding else "Live journal" if live else "Replay",
+        kind=next(kind for kind, applies in kinds.items() if applies),
         name=name,
         timeframe=config.market.timeframe,
         markets=markets,
         run=run,
         finding=finding,
+        tuning=tuning,
+        odds=odds,
         warnings=warnings,
         labels={key: label for key, (label, _) in summary.FIGURES.items()},
         figures={label: summary.spelt(summary.summarise(each)) for label, each in runs.items()},

@@ -3,7 +3,7 @@
 import base64
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,9 @@ from bot.market.bars import TIMEFRAMES
 from bot.market.market import Market
 from strategies.base import Floats
 from strategies.learner import Card
+
+if TYPE_CHECKING:
+    from bot.research.challenge.odds import Odds
 
 MOST_POINTS = 2000
 MOST_CANDLES = 80_000
@@ -104,6 +107,13 @@ def trade_table(trades: pd.DataFrame) -> dict[str, Any]:
         costs=trades[list(COSTS)].sum(axis=1).round(2),
     )
     return {"columns": {str(name): column.tolist() for name, column in shown.items()}, "reasons": list(reasons)}
+
+
+def chances(odds: "Odds") -> dict[str, list[float]]:
+    """Of passing, by risk per trade."""
+    kinds = "outcome", "by_luck", "low", "high"
+    passed = {kind: [getattr(risk, kind).passed for risk in odds.risks] for kind in kinds}
+    return {"percent": [risk.percent for risk in odds.risks], **passed}
 
 
 def _packed(values: ArrayLike) -> str:

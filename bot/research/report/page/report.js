@@ -24,6 +24,19 @@ function drawHours() {
   }), OPTIONS);
 }
 
+function drawChances({ percent, outcome, by_luck, low, high }) {
+  const x = percent.map((each) => `${each}%`), above = high.map((top, place) => top - outcome[place]);
+  const interval = { array: above, arrayminus: low.map((bottom, place) => outcome[place] - bottom), color: INK, thickness: 1.2 };
+  Plotly.newPlot("chances", [
+    { name: "this trading", type: "bar", x, y: outcome, marker: { color: "#6f96ec" }, error_y: interval },
+    { name: "with no edge", type: "bar", x, y: by_luck, marker: { color: "#c5cdd9" } },
+  ], layout({
+    dragmode: false,
+    xaxis: axis({ type: "category", fixedrange: true, ...titled("Risk per trade") }),
+    yaxis: axis({ range: [0, 1.02], tickformat: ".0%", fixedrange: true, ...titled("Chance of passing") }),
+  }), OPTIONS);
+}
+
 function showSymbol() {
   const market = markets[$("#symbol").selectedIndex];
   chart.open(market, trades.findLast((trade) => trade.symbol === market.symbol)?.exit_time);
@@ -39,6 +52,7 @@ function showTrade(trade) {
 
 drawEquity(data.equity, data.folds.slice(1));
 drawCurves();
+if (data.chances) drawChances(data.chances);
 if (trades.length) drawHours();
 if (markets.length) {
   for (const { symbol } of markets) add($("#symbol"), "option", { textContent: symbol });
