@@ -1,7 +1,7 @@
 """The commands for notebooks, with DataFrames in and out. Each does just what the command of its name does."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import date
 from os import PathLike, fspath
 from pathlib import Path
@@ -12,17 +12,16 @@ import pandas as pd
 from bot import config as configuration
 from bot.config import Config
 from bot.data.demo import demo_market
-from bot.data.frames import to_frame, to_market
-from bot.data.history import load_history, tradable
+from bot.data.frames import ORIGIN, Given, load_frame, to_frame, to_market, to_markets
 from bot.journal.run import Run
 from bot.market.dates import seconds
-from bot.market.market import Market
+from bot.market.market import Market, notes_on
 from bot.models import training
 from bot.models.strategy_file import choose
 from bot.research import validation
 from bot.research.backtest import backtest
 from bot.research.keeping import Keeper
-from bot.research.summary import summarise
+from bot.research.summary import by_symbol, summarise
 from kernels.errors import UserError
 
 __all__ = [
@@ -60,6 +59,8 @@ class Replay(NamedTuple):
     equity: pd.DataFrame
     halts: pd.DataFrame
     notes: list[str]
+    symbols: pd.DataFrame
+    """Each symbol's result."""
 
 
 class Validation(NamedTuple):
@@ -80,10 +81,10 @@ def settings(file: File | None = None, **tables: Any) -> Config:
 
 def load_bars(file: File, symbol: str | None = None, *, config: Config | None = None) -> pd.DataFrame:
     """A history file's bars, indexed by their opening time on the server's clock."""
-    config = _given(config)
-    history, terms, path = load_history(f"{symbol}={fspath(file)}" if symbol else fspath(file), config)
-    stated = history.bars["spread"].copy()  # what is missing is filled in under the settings of each later call
-    return to_frame(_remarked(tradable(history, terms, path)), path, config).assign(spread=stated)
+    frame = load_frame(f"{symbol}={fspath(file)}" if symbol else fspath(file), _given(config))
+    for note in frame.attrs[ORIGIN]["notes"]:
+        warnings.warn(f"{fspath(file)}: {note}", stacklevel=2)
+    return frame
 
 
 def demo_bars(seed: int = 0, *, config: Config | None = None) -> pd.DataFrame:
@@ -96,16 +97,17 @@ def train(
 ) -> Model:
     """Trains a learner on all these bars and saves it. An interrupted call resumes."""
     config = choose(_given(config), strategy)
-    market = _remarked(to_market(bars, config))
+    [market] = _remarked([to_market(bars, config)])
     learner = training.train(training.Job(config, market, seed, Path(out)))
     curves = {name: pd.Series(values, dtype=float) for name, values in learner.card.curves.items()}
     return Model(Path(out), learner.card.note, pd.DataFrame(curves))
 
 
 def replay(
-    bars: pd.DataFrame | list[pd.DataFrame],
+    bars: Given | list[Given],
     strategy: File | None = None,
     *,
+    also: Given | Sequence[Given] = (),
     model: File | None = None,
     start: str | date | None = None,
     end: str | date | None = None,
@@ -115,7 +117,7 @@ def replay(
 ) -> Replay:
     """Trades from `start` up to but without `end`. Without a model, a learner first trains on the earlier bars."""
     config = choose(_given(config), _name(strategy), None if model is None else Path(model))
-    markets = [_remarked(to_market(frame, config)) for frame in (bars if isinstance(bars, list) else [bars])]
+    markets = _remarked(to_markets(bars, config, also, start=_seconds(start), end=_seconds(end)))
     found = backtest(config, markets, _seconds(start), _seconds(end), seed, None if out is None else Path(out))
     return _tables(found.run, found.baselines, [*found.notes, *found.warnings])
 
@@ -131,7 +133,7 @@ def validate(
 ) -> Validation:
     """Walks forward through these bars, and tests the result against luck."""
     config = choose(_given(config), _name(strategy))
-    market = _remarked(to_market(bars, config))
+    [market] = _remarked([to_market(bars, config)])
     keeper = Keeper("validate", config, [market], seed, None if out is None else Path(out))
     found = validation.validate(config, market, seed, scheduler=scheduler)
     keeper.keep_finding(found)
@@ -142,13 +144,15 @@ def validate(
 def _tables(run: Run, others: Mapping[str, Run], notes: list[str]) -> Replay:
     runs = {"strategy": run, **others}
     summary = pd.DataFrame(map(summarise, runs.values()), list(runs))
-    return Replay(summary, run.trades, run.decisions, run.equity, run.halts, notes)
+    results = by_symbol(run)
+    symbols = pd.DataFrame(results.values(), list(results))
+    return Replay(summary, run.trades, run.decisions, run.equity, run.halts, notes, symbols)
 
 
-def _remarked(market: Market) -> Market:
-    for note in market.notes:
-        warnings.warn(f"{market.source}: {note}", stacklevel=3)
-    return market
+def _remarked(markets: list[Market]) -> list[Market]:
+    for note in notes_on(markets):
+        warnings.warn(note, stacklevel=3)
+    return markets
 
 
 def _given(config: Config | None) -> Config:

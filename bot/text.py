@@ -1,15 +1,11 @@
 """Text from outside the program."""
 
-import locale
 import os
 from pathlib import Path
 
 from charset_normalizer import from_bytes
 
 from kernels.errors import UserError
-
-# What Notepad, Excel and MetaTrader write. The locale's encoding is the one that Windows calls ANSI.
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", locale.getencoding(), "cp1252"]
 
 
 def read_text(path: Path, limit: int) -> str:
@@ -19,9 +15,13 @@ def read_text(path: Path, limit: int) -> str:
         raise UserError(f"{path} is larger than the limit of {limit // 10**6:,} MB.")
     with path.open("rb") as file:
         content = file.read(size or limit)  # a pipe has no size
-    match = from_bytes(content, cp_isolation=ENCODINGS, threshold=1, preemptive_behaviour=False).best()
+    return decoded(content, path)
+
+
+def decoded(content: bytes, source: Path) -> str:
+    match = from_bytes(content, threshold=1).best()
     if match is None:
-        raise UserError(f"{path} is not a text file.")
+        raise UserError(f"{source} is not a text file.")
     return str(match)
 
 

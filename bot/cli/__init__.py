@@ -77,7 +77,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     except UserError as error:
-        return _refuse(str(error))
+        return _refuse(str(error), *getattr(error, "__notes__", ()))
     except MemoryError:
         return _refuse("Out of memory: use fewer bars or a smaller net.")
     except OSError as error:
@@ -88,6 +88,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return 0
 
 
-def _refuse(message: str) -> int:
+def _refuse(message: str, *tables: str) -> int:
+    """The tables are for the user to paste."""
     print(f"Error: {printable(message)}", file=sys.stderr)
+    for table in tables:
+        print("", *map(printable, table.splitlines()), sep="\n", file=sys.stderr)
     return 2

@@ -7,9 +7,11 @@ import typer
 
 from bot.cli import options
 from bot.config import Config
-from bot.data.catalogue import terms_for
-from bot.data.history import in_points, locate, read_file, tradable
-from bot.market.bars import TIMEFRAMES, iso
+from bot.data.history import read_file
+from bot.data.history.joining import joined
+from bot.data.history.locating import Source, locate, rate_sources
+from bot.data.history.markets import markets_of
+from bot.market.bars import TIMEFRAMES, iso, length_name
 from bot.market.gaps import find_gaps
 from bot.text import printable
 from kernels.errors import UserError
@@ -25,8 +27,10 @@ def command(
 ) -> None:
     """Says what a history or model file holds. A history is read just as `replay` would read it."""
     config = options.configure(config_file, overrides)
-    symbol, path = locate(file, config)
-    facts = _model(path) if _is_model(path) else _history(path, symbol, config)
+    source = locate(file, config)
+    if source.path.is_dir():
+        raise UserError(f"{source.path} is a folder: inspect its files one by one.")
+    facts = _model(source.path) if _is_model(source.path) else _history(source, config)
     if as_json:
         options.print_json(facts)
         return
@@ -42,19 +46,22 @@ def _is_model(path: Path) -> bool:
         return path.suffix.lower() == ".safetensors" or file.read(9)[4:] == b"\0\0\0\0{"
 
 
-def _history(path: Path, symbol: str, config: Config) -> dict[str, Any]:
-    history = read_file(path, symbol, config)
+def _history(source: Source, config: Config) -> dict[str, Any]:
+    history = read_file(source, config)
+    seconds = max(TIMEFRAMES[config.market.timeframe], history.seconds)
     try:
-        terms = terms_for(symbol, config, path)
-        notes = tradable(in_points(history, terms), terms, path).notes
+        pairs = [read_file(pair, config, traded=False) for pair in rate_sources(source, config)]
+        [market] = markets_of([history], pairs, config)
+        bars, notes = market.bars, market.notes
     except UserError as error:
-        notes = (*history.notes, f"It cannot be traded yet. {error}")
-    bars = history.bars
-    gaps = find_gaps(bars, TIMEFRAMES[config.market.timeframe])
+        to_paste = [line for table in getattr(error, "__notes__", ()) for line in table.splitlines()]
+        bars = joined([history], config.market.timeframe).bars
+        notes = (*history.notes, f"It cannot be traded yet. {error}", *to_paste)
+    gaps = find_gaps(bars, seconds)
     longest = sorted(sorted(gaps, key=lambda gap: -gap.missing)[:LONGEST_GAPS])
     return {
-        "symbol": symbol,
-        "timeframe": config.market.timeframe,
+        "symbol": source.symbol,
+        "timeframe": length_name(seconds),
         "bars": len(bars),
         "first": iso(bars["time"][0]),
         "last": iso(bars["time"][-1]),
@@ -62,7 +69,7 @@ def _history(path: Path, symbol: str, config: Config) -> dict[str, Any]:
         "lowest": float(bars["low"].min()),
         "highest": float(bars["high"].max()),
         "rows": history.rows,
-        "row_timeframe": history.length,
+        "row_timeframe": "ticks" if history.ticks else length_name(history.seconds),
         "missing": list(history.missing),
         "gaps": len(gaps),
         "longest_gaps": [{"after": iso(gap.after), "before": iso(gap.before), "bars": gap.missing} for gap in longest],

@@ -14,7 +14,7 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 
 from bot.config import Config, load
 from bot.market.dates import seconds
-from bot.market.market import Market
+from bot.market.market import Market, notes_on
 from bot.models.strategy_file import choose
 from kernels.errors import UserError
 
@@ -31,7 +31,13 @@ Data = Annotated[
 ]
 DataFiles = Annotated[
     list[str] | None,
-    typer.Option("--data", metavar="[SYMBOL=]FILE", help="History file, one per symbol. Default: the demo market."),
+    typer.Option(
+        "--data", metavar="[SYMBOL=]FILE", help="History file or folder; repeat it. Default: the demo market."
+    ),
+]
+Also = Annotated[
+    list[str] | None,
+    typer.Option("--also", metavar="[SYMBOL=]FILE", help="History that is read but not traded; repeat it."),
 ]
 StrategyName = Annotated[
     str | None,
@@ -54,18 +60,34 @@ def date(text: str | None) -> int | None:
     return None if text is None else seconds(text)
 
 
-def market(specs: list[str] | None, config: Config, seed: int = 0) -> Market:
-    """The market of the one --data, or the demo. Says what the user should know of it."""
-    if specs and specs[1:]:
-        raise UserError("This command takes one --data: run it once for each symbol.")
+def markets(
+    data: list[str] | None,
+    config: Config,
+    seed: int = 0,
+    *,
+    also: list[str] | None = None,
+    start: int | None = None,
+    end: int | None = None,
+) -> list[Market]:
+    """Those of --data and --also, or the demo. Says what the user should know of them."""
     # Imported here, since `status` must answer in less time than pandas takes to load.
     from bot.data.demo import demo_market
-    from bot.data.history import load_market
+    from bot.data.history import load_markets
 
-    loaded = load_market(specs[0], config) if specs else demo_market(config, seed)
-    for note in loaded.notes:
-        say(f"{loaded.source}: {note}")
+    if also and not data:
+        raise UserError("--also gives bars that are not traded: name those to trade with --data.")
+    loaded = load_markets(data, config, also or (), start=start, end=end) if data else [demo_market(config, seed)]
+    for note in notes_on(loaded):
+        say(note)
     return loaded
+
+
+def market(data: list[str] | None, config: Config, seed: int = 0, **others: Any) -> Market:
+    """For a command that takes one symbol. The arguments are those of `markets`."""
+    first, *more = markets(data, config, seed, **others)
+    if more:
+        raise UserError("This command takes one --data symbol: run it once for each, and give the others with --also.")
+    return first
 
 
 def console(*, stderr: bool = False) -> Console:

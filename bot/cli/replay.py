@@ -7,6 +7,7 @@ import typer
 
 from bot.cli import options
 from bot.market.bars import iso
+from bot.market.market import notes_on
 from bot.models import training
 from bot.research import summary
 from bot.research.backtest import backtest
@@ -16,6 +17,7 @@ SYNTHETIC = "These prices are synthetic, as the demo market's are: the result sa
 
 def command(
     data: options.DataFiles = None,
+    also: options.Also = None,
     strategy: options.StrategyName = None,
     model: options.ModelFile = None,
     since: options.From = None,
@@ -35,7 +37,7 @@ def command(
     """
     config = options.configure(config_file, overrides, strategy, model)
     start, end = options.date(since), options.date(until)
-    markets = [options.market([spec], config, seed) for spec in data or ()] or [options.market(None, config, seed)]
+    markets = options.markets(data, config, seed, also=also, start=start, end=end)
     if synthetic := any(market.synthetic for market in markets):
         options.say(SYNTHETIC)
     run, cards, others, notes, warnings, report = backtest(config, markets, start, end, seed, out, options.progress)
@@ -47,15 +49,18 @@ def command(
         for warning in warnings:
             options.say(warning)
         figures = {label: summary.summarise(other)._asdict() for label, other in others.items()}
-        facts = {"strategy": name, "symbols": list(names), "bars": len(run.decided), "first": first, "last": last}
+        symbols = {symbol: result._asdict() for symbol, result in summary.by_symbol(run).items()}
+        facts = {"strategy": name, "symbols": symbols, "bars": len(run.decided), "first": first, "last": last}
         facts |= {"device": device, "currency": run.currency, "synthetic": synthetic, "halts": len(run.halts)}
-        notes = [f"{market.source}: {note}" for market in markets for note in market.notes] + notes
-        rest = {"baselines": figures, "notes": notes, "warnings": warnings, "report": report}
+        facts["doubtful_trades"] = run.doubtful
+        rest = {"baselines": figures, "notes": notes_on(markets) + notes, "warnings": warnings, "report": report}
         options.print_json(summary.summarise(run)._asdict() | facts | rest)
         return
     screen = options.console()
     what = f"{', '.join(names)} {config.market.timeframe}{' (synthetic)' if synthetic else ''}"
     screen.print(f"{what}: {len(run.decided):,} bars from {first} to {last}{', out of sample' if cards else ''}\n")
     screen.print(summary.table({name: run} | {label: other for label, other in others.items() if label != name}))
+    if markets[1:]:
+        screen.print("", summary.symbol_table(run))
     for line in "", *notes, *warnings, *[f"Device: {device}"] * bool(cards), *[f"Report: {report}"] * bool(report):
         screen.print(line)

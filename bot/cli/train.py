@@ -14,6 +14,7 @@ from kernels.errors import UserError
 
 def command(
     data: options.Data = None,
+    also: options.Also = None,
     strategy: options.StrategyName = None,
     until: options.To = None,
     seed: options.Seed = 0,
@@ -33,7 +34,7 @@ def command(
     After an interruption, the same command resumes and ends with the same model.
     """
     config, end = options.configure(config_file, overrides, strategy), options.date(until)
-    market = options.market(data, config, seed)
+    market = options.market(data, config, seed, also=also)
     if end is not None:
         if end <= market.bars["time"][0]:
             raise UserError(f"--to {until} leaves no bars: {market.source} starts at {iso(market.bars['time'][0])}.")

@@ -24,6 +24,7 @@ Scheduler = Annotated[
 
 def command(
     data: options.Data = None,
+    also: options.Also = None,
     strategy: options.StrategyName = None,
     seed: options.Seed = 0,
     out: Out = Path("results/validate"),
@@ -37,7 +38,8 @@ def command(
     """Walks forward through history, and tests the result against luck. A learner trades only bars that it has not
     seen. --from and --to bound the bars used, for training too. Run it again to resume after an interruption."""
     config = options.configure(config_file, overrides, strategy)
-    market = _between(options.market(data, config, seed), options.date(start), options.date(end))
+    since, until = options.date(start), options.date(end)
+    market = _between(options.market(data, config, seed, also=also, start=since, end=until), since, until)
     if market.synthetic:
         options.say(f"The prices of {market.source} are generated, so the result says nothing of a real market.")
     keeper = Keeper("validate", config, [market], seed, out)

@@ -8,11 +8,12 @@ from pydantic import Field
 
 from bot.config.broker import Costs, Simulator, TerminalSettings
 from bot.config.checking import checked
-from bot.config.market import MarketSettings, Symbol
+from bot.config.market import PER_SYMBOL, MarketSettings, Symbol
 from bot.config.reading import anchored, merged, parse_override, read_file
 from bot.config.research import ChallengeSettings, RunsSettings, ValidationSettings
 from bot.config.trading import ACCOUNT_WIDE, Live, Notify, Retrain, Risk
 from bot.market.bars import TIMEFRAMES
+from bot.market.names import is_spelling, same_market
 from bot.market.quiet import QuietHours
 from kernels.errors import UserError
 from kernels.settings import Settings
@@ -31,6 +32,7 @@ class SymbolSettings(Settings):
 
     strategy: str | None = None
     model: Path | None = None
+    market: dict[str, Any] = Field(default_factory=dict)
     risk: dict[str, Any] = Field(default_factory=dict)
     costs: dict[str, Any] = Field(default_factory=dict)
     parameters: dict[str, Any] = Field(default_factory=dict)
@@ -66,7 +68,11 @@ class Config(Settings):
         own = self.symbols[name]
         tables = {
             key: checked(type(common), merged(common.model_dump(exclude_unset=True), changes), ("symbols", name, key))
-            for key, common, changes in (("risk", self.risk, own.risk), ("costs", self.costs, own.costs))
+            for key, common, changes in (
+                ("market", self.market, own.market),
+                ("risk", self.risk, own.risk),
+                ("costs", self.costs, own.costs),
+            )
             if changes
         }
         rest = {"parameters": self.parameters | own.parameters, "symbols": {}}
@@ -76,15 +82,17 @@ class Config(Settings):
         """For one symbol's bars."""
         return QuietHours(self.risk.quiet_hours, TIMEFRAMES[self.market.timeframe], self.market.server_timezone)
 
-    def check_tables(self, traded: Sequence[str]) -> None:
-        """A table may be for a symbol that is not traded now. One that was meant for a traded one would be lost."""
-        for name in self.symbols:
-            if any(is_spelling(symbol, name) for symbol in (*traded, *self.market.symbols)):
+    def check_tables(self, traded: Sequence[str]) -> list[str]:
+        """Names the tables that apply to none of these symbols, and refuses one that was plainly meant for one."""
+        unused = [name for name in self.symbols if not any(is_spelling(symbol, name) for symbol in traded)]
+        for name in unused:
+            if any(is_spelling(symbol, name) for symbol in self.market.symbols):
                 continue
             for symbol in traded:
                 own, start = name.upper(), symbol[: len(name)].upper()
-                if is_spelling(name, symbol) or (own != start and sorted(own) == sorted(start)):
+                if same_market(name, symbol) or (own != start and sorted(own) == sorted(start)):
                     raise UserError(f"The table of {name} in [symbols] applies to no symbol. Did you mean {symbol}?")
+        return [f"The table of {name} in [symbols] is not used: it is not for {', '.join(traded)}." for name in unused]
 
     def using(self, strategy: str | None = None, model: Path | None = None) -> Self:
         """With this strategy or model for every symbol. Another strategy's model is dropped."""
@@ -101,12 +109,6 @@ class Config(Settings):
         return self.model_copy(update=changes(self.strategy) | {"symbols": symbols})
 
 
-def is_spelling(symbol: str, name: str) -> bool:
-    """Whether the symbol is that name, or that name with a broker's suffix."""
-    symbol, name = symbol.upper(), name.upper()
-    return symbol.startswith(name) and (len(name) >= 6 or not symbol[len(name) :][:1].isalnum())
-
-
 def load(path: Path | None = None, overrides: Sequence[str | dict[str, Any]] = ()) -> Config:
     """Reads the file, or `config.toml` if there is one, then applies each `section.key=VALUE` or table in turn."""
     if path is None and DEFAULT_FILE.exists():
@@ -118,5 +120,7 @@ def load(path: Path | None = None, overrides: Sequence[str | dict[str, Any]] = (
     for name, own in config.symbols.items():
         if shared := sorted(own.risk.keys() & ACCOUNT_WIDE):
             raise UserError(f"symbols.{name}.risk.{shared[0]} guards the whole account: set it under [risk].")
+        if shared := sorted(own.market.keys() & MarketSettings.model_fields.keys() - PER_SYMBOL):
+            raise UserError(f"symbols.{name}.market.{shared[0]} is the same for all symbols: set it under [market].")
         config.for_symbol(name)
     return config

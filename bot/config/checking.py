@@ -30,7 +30,7 @@ def checked(model: type[Model], values: dict[str, Any], under: Place = ()) -> Mo
         cause = SHAPES.get(problem["type"]) or problem["msg"].removeprefix("Value error, ").removeprefix("Input ")
         if problem["type"] == "union_tag_invalid":
             cause = f"its kind should be one of {problem['ctx']['expected_tags']}"
-        elif key == "simulator.currency":
+        elif key.endswith("currency"):
             cause = 'should be a code in capitals, such as "USD"'
         elif key == "symbols":
             cause += ". The list of symbols is market.symbols"
@@ -53,7 +53,7 @@ def _unknown(model: type[BaseModel], place: Place, value: Any, under: Place) -> 
     if "password" in str(place[-1]).lower():
         return f"{message} The password comes from the environment, never from a file."
     if place[0] == "symbols" and len(place) > 2:
-        holds = "strategy, model, parameters, risk and costs"
+        holds = "strategy, model, parameters, market, risk and costs"
         return f'{message} A symbol\'s table holds {holds}; quote a name like "EURUSD.a".'
     keys = list(_keys(model))
     typed = ".".join(part for part in place if isinstance(part, str)).lower()

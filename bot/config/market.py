@@ -4,11 +4,13 @@ from typing import Annotated, Literal
 
 from pydantic import Field, StringConstraints, ValidationInfo, field_validator
 
-from bot.market.bars import TIMEFRAMES
+from bot.market.bars import BAR, TIMEFRAMES
 from bot.market.clock import Clock
 from kernels.settings import Settings
 
 SERVER = "server"
+PER_SYMBOL = {"timezone", "date_order", "columns"}
+"""The settings that tell how a file is read, which may differ by symbol."""
 Symbol = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=31)]
 
 
@@ -23,6 +25,8 @@ class MarketSettings(Settings):
     """The server's clock, to which other zones are converted."""
     date_order: Literal["day-first", "month-first"] | None = None
     """For a history file whose dates could be either."""
+    columns: tuple[Annotated[str, StringConstraints(min_length=1)], ...] = Field((), max_length=100)
+    """Headings of further columns of numbers in a history file, for the learners to use."""
     synthetic: bool = False
     """The prices are generated on purpose. Results are labelled so, and need not be ones that a real market gives."""
 
@@ -32,6 +36,14 @@ class MarketSettings(Settings):
         if len({symbol.upper() for symbol in symbols}) < len(symbols):
             raise ValueError("a symbol is listed twice")
         return symbols
+
+    @field_validator("columns")
+    @classmethod
+    def _further_columns(cls, columns: tuple[str, ...]) -> tuple[str, ...]:
+        names = [name.casefold() for name in (*columns, *(BAR.names or ()), "date", "bid", "ask")]
+        if len(set(names)) < len(names):
+            raise ValueError("a column is listed twice, or is one that every history has")
+        return columns
 
     @field_validator("timeframe")
     @classmethod

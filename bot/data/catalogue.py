@@ -1,115 +1,114 @@
 """Where a symbol's terms come from: the config, else the broker's own as `fetch` saved them, else typical ones."""
 
-import re
+import json
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 from bot.config import Config
 from bot.config.broker import Costs
 from bot.data.saved_terms import read_terms
+from bot.data.typical import typical, typical_terms
+from bot.market.names import currencies, same_market
 from bot.market.terms import Terms
 from kernels.errors import UserError
 
-
-class Typical(NamedTuple):
-    digits: int
-    contract_size: float
-    spread: float
-    slippage: float
-    swap: float
-    """Charged on both sides. Interest rates change over a history; the broker's cut does not."""
-    prices: tuple[float, float]
+NO_RATE = 0.0
+"""The conversion rate of terms that wait for one from a file."""
 
 
-TYPICAL = {
-    "EURUSD": Typical(5, 100_000, 10, 1, -4, (0.2, 5)),
-    "GBPUSD": Typical(5, 100_000, 13, 1, -4, (0.2, 5)),
-    "AUDUSD": Typical(5, 100_000, 12, 1, -3, (0.2, 5)),
-    "NZDUSD": Typical(5, 100_000, 16, 1, -3, (0.2, 5)),
-    "USDCAD": Typical(5, 100_000, 15, 1, -4, (0.2, 5)),
-    "USDCHF": Typical(5, 100_000, 14, 1, -4, (0.2, 5)),
-    "USDJPY": Typical(3, 100_000, 12, 1, -7, (40, 400)),
-    "XAUUSD": Typical(2, 100, 25, 3, -20, (200, 50_000)),
-}
-"""A retail account without commission. Spread, slippage and swap are in points."""
+class TermsUnknown(UserError):
+    """Its notes are the tables to paste into the config."""
 
-_CURRENCY = "USD|EUR|GBP|JPY|CHF|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|TRY|ZAR|MXN|BRL|SGD|HKD|CNH|RUB|ILS|INR|THB"
-_PAIR = re.compile(f"({_CURRENCY}|XAU|XAG|XPT|XPD|XTI|XBR|BTC|ETH|LTC|XRP)[-_/ ]?({_CURRENCY})", re.IGNORECASE)
-_GOLD = re.compile("(?<![a-z])gold(?![a-z]{2})", re.IGNORECASE)
-_NEEDED = ("digits", "contract_size", "volume_min", "min_spread_points", "swap_long", "swap_short")
+    def __init__(self, tables: dict[str, str]) -> None:
+        super().__init__(
+            f"The terms of {', '.join(tables)} are not known: download them with `fetch`, or paste this into the "
+            "config and correct it from the symbol's specification in the terminal. If the bars are of another "
+            "symbol, name it as SYMBOL=FILE."
+        )
+        self.tables = tables
+        for table in tables.values():
+            self.add_note(table)
 
-
-def known_symbol(text: str) -> str | None:
-    """The plain name of the pair in a file's or a broker's name for it, such as EURUSD for `eurusd.m_H1.csv`."""
-    if pair := _PAIR.search(text):
-        return (pair[1] + pair[2]).upper()
-    return "XAUUSD" if _GOLD.search(text) else None
-
-
-def typical(symbol: str) -> Typical | None:
-    return TYPICAL.get(known_symbol(symbol) or "")
-
-
-def plausible(symbol: str) -> tuple[float, float] | None:
-    """Bounds outside of which prices are another symbol's."""
-    usual = typical(symbol)
-    return usual.prices if usual else None
+    def __reduce__(self) -> tuple[type, tuple[dict[str, str]]]:
+        return type(self), (self.tables,)
 
 
 def terms_for(symbol: str, config: Config, history: Path | None = None) -> Terms:
-    """The terms to simulate a symbol with. `history` is the file that its bars come from."""
+    """The terms to simulate a symbol with, where no other history can give a conversion rate."""
+    terms = stated_terms(symbol, config, history)
+    if terms.conversion_rate == NO_RATE:
+        raise UserError(f"The profit of {symbol} cannot be converted to {terms.currency}: {fixed_rate_advice(terms)}")
+    return terms
+
+
+def fixed_rate_advice(terms: Terms) -> str:
+    worth = f"one {terms.profit_currency or 'unit of its profit currency'} is worth in {terms.currency}"
+    return f'set conversion_rate under [symbols."{terms.symbol}".costs] to what {worth}.'
+
+
+def stated_terms(
+    symbol: str, config: Config, history: Path | None = None, *, digits: int | None = None, spread: float = 0.0
+) -> Terms:
+    """Perhaps with `NO_RATE`. `history` is the file of its bars, which show these digits and this usual spread."""
     costs, simulator = config.for_symbol(symbol).costs, config.simulator
-    terms = read_terms(history) if history else None
-    if terms is None:
-        terms = _in_currency(_stated(symbol, costs), simulator.currency or "USD", costs)
-    elif (known_symbol(terms.symbol) or terms.symbol) != (known_symbol(symbol) or symbol):
-        raise UserError(f"{history} was fetched for {terms.symbol}, not {symbol}: pass it as {terms.symbol}={history}")
-    elif simulator.currency not in (None, terms.currency):
-        terms = _in_currency(terms, str(simulator.currency), costs)
-    terms = replace(terms, symbol=symbol, leverage=simulator.leverage or terms.leverage)
-    terms = replace(terms, **costs.model_dump(exclude_none=True, exclude={"conversion_rate"}))
+    fetched = read_terms(history) if history else None
+    if fetched and not same_market(fetched.symbol, symbol):
+        raise UserError(f"{history} was fetched for {fetched.symbol}, not {symbol}: pass it as {fetched.symbol}=FILE.")
+    currency = simulator.currency or (fetched.currency if fetched else "USD")
+    terms = replace(fetched or _assumed(symbol, costs, currency, digits, spread), symbol=symbol)
+    source = terms.profit_currency or "".join(currencies(symbol)[-1:])
+    terms = with_costs(replace(terms, profit_currency=source), costs)
+    if not fetched or terms.currency != currency or terms.profit_currency != source:
+        terms = _in_currency(terms, currency)
     if costs.conversion_rate and terms.conversion_rate != 1:
         terms = replace(terms, conversion_rate=costs.conversion_rate)
     if terms.volume_min > terms.volume_max:
         raise UserError(f"{symbol}: costs.volume_min ({terms.volume_min}) is above volume_max ({terms.volume_max})")
-    return replace(terms, point=float(f"1e-{terms.digits}"))
+    return replace(terms, leverage=simulator.leverage or terms.leverage)
 
 
-def with_typical_friction(terms: Terms) -> Terms:
-    """Adds the spread floor and slippage, which no terminal states, in the points of these terms."""
-    usual = typical(terms.symbol)
-    if usual is None:
+def with_costs(terms: Terms, costs: Costs) -> Terms:
+    """With all that the config states, but for the conversion rate."""
+    stated = costs.model_dump(exclude_none=True, exclude={"conversion_rate", "swap_unit", "tick_size"})
+    stated |= {f"{side}_unit": costs.swap_unit for side in ("swap_long", "swap_short") if side in stated}
+    if costs.digits is not None:
+        stated["point"] = float(f"1e-{costs.digits}")
+    terms = replace(terms, **stated)
+    if costs.tick_size is None:
         return terms
-    scale = 10.0 ** (terms.digits - usual.digits)
-    return replace(terms, min_spread_points=usual.spread * scale, slippage_points=usual.slippage * scale)
+    points = costs.tick_size / terms.point
+    if round(points) < 1 or abs(points - round(points)) > 1e-6:
+        raise UserError(f"{terms.symbol}: costs.tick_size ({costs.tick_size:g}) is no multiple of {terms.point:g}.")
+    return replace(terms, tick_points=round(points))
 
 
-def _stated(symbol: str, costs: Costs) -> Terms:
-    usual = typical(symbol)
-    if usual:
-        digits = usual.digits if costs.digits is None else costs.digits
-        swap = usual.swap * 10.0 ** (digits - usual.digits)
-        terms = Terms(symbol, digits, 10.0**-digits, usual.contract_size, swap_long=swap, swap_short=swap)
-        return with_typical_friction(terms)
-    given = costs.model_dump(exclude_none=True)
-    if missing := [key for key in _NEEDED if key not in given]:
-        raise UserError(
-            f"The terms of {symbol} are not known: download them with `fetch`, or set {', '.join(missing)} "
-            f'under [symbols."{symbol}".costs], from its specification in the terminal'
-        )
-    point, least = 10.0 ** -given["digits"], given["volume_min"]
-    return Terms(symbol, given["digits"], point, given["contract_size"], least, least, 10_000 * least)
+def _assumed(symbol: str, costs: Costs, currency: str, digits: int | None, spread: float) -> Terms:
+    if usual := typical(symbol):
+        shown = usual.digits if usual.fixed_digits or digits is None else digits
+        terms = typical_terms(symbol, usual, shown if costs.digits is None else costs.digits)
+        return replace(terms, point=float(f"1e-{terms.digits}"))
+    if table := _table_of_missing(symbol, costs, currency, digits, spread):
+        raise TermsUnknown({symbol: table})
+    least = costs.volume_min or 0.0
+    return Terms(symbol, 0, 1.0, 0.0, volume_min=least, volume_step=least, volume_max=10_000 * least)
 
 
-def _in_currency(terms: Terms, currency: str, costs: Costs) -> Terms:
-    pair = known_symbol(terms.symbol) or ""
-    if currency in (pair[:3], pair[3:]):
-        return replace(terms, currency=currency, inverse=currency == pair[:3], conversion_rate=1.0)
-    if costs.conversion_rate is None:
-        source = pair[3:] or "unit of its profit currency"
-        raise UserError(
-            f"The profit of {terms.symbol} cannot be converted to {currency}: download its terms with `fetch`, or set "
-            f'conversion_rate under [symbols."{terms.symbol}".costs] to what one {source} is worth in {currency}'
-        )
-    return replace(terms, currency=currency, inverse=False, conversion_rate=costs.conversion_rate)
+def _table_of_missing(symbol: str, costs: Costs, currency: str, digits: int | None, spread: float) -> str:
+    needed = {
+        "digits": (digits or 0, "decimals of a price"),
+        "contract_size": (1, "what one lot makes when the price rises by 1"),
+        "volume_min": (0.01, "the smallest lot, and its step"),
+        "min_spread_points": (round(spread) or 10, "the usual spread, in the price's last digit"),
+        "swap_long": (0, 'points a night, or a yearly rate with swap_unit = "percent"; a cost is negative'),
+        "swap_short": (0, "the same"),
+    }
+    lines = [f"{key} = {value}  # {hint}" for key, (value, hint) in needed.items() if getattr(costs, key) is None]
+    if not (currencies(symbol) or costs.profit_currency or costs.conversion_rate):
+        lines.append(f'profit_currency = "{currency}"  # the currency of its prices')
+    return "\n".join([f"[symbols.{json.dumps(symbol, ensure_ascii=False)}.costs]", *lines]) if lines else ""
+
+
+def _in_currency(terms: Terms, currency: str) -> Terms:
+    inverse = currencies(terms.symbol) == (currency, terms.profit_currency)
+    rate = 1.0 if inverse or terms.profit_currency == currency else NO_RATE
+    return replace(terms, currency=currency, inverse=inverse, conversion_rate=rate)

@@ -18,6 +18,8 @@ units of volatility."""
 SYMBOL = "EURUSD"
 START = int(np.datetime64("2017-01-02", "s").astype(int))
 BARS_A_YEAR = 6264
+LONGEST = 50 * BARS_A_YEAR * 3600
+"""Seconds of trading, so that long bars end within this century."""
 MEMORY = 120
 HOURLY_VOLATILITY = 0.001
 SPREAD_POINTS = 8
@@ -65,10 +67,12 @@ def plant(rule: Rule, seed: int, count: int = 5 * BARS_A_YEAR, *, start: int = S
 
 
 def planted_market(rule: Rule, config: Config, seed: int = 0, count: int = 5 * BARS_A_YEAR) -> Market:
-    bars = plant(rule, seed, count, seconds=TIMEFRAMES[config.market.timeframe]).bars
+    seconds = TIMEFRAMES[config.market.timeframe]
+    bars = plant(rule, seed, min(count, LONGEST // seconds), seconds=seconds).bars
     return Market(SYMBOL, bars, terms_for(SYMBOL, config), "a synthetic market with a planted edge", synthetic=True)
 
 
 def demo_market(config: Config, seed: int = 0) -> Market:
     """On H1, the years 2017 to 2021."""
-    return planted_market(trend, config, seed)._replace(source="the synthetic demo market, which has a planted edge")
+    source = "the synthetic demo market, which has a planted edge"
+    return planted_market(trend, config, seed)._replace(source=source, notes=tuple(config.check_tables([SYMBOL])))

@@ -3,6 +3,7 @@
 import json
 from dataclasses import asdict
 from pathlib import Path
+from typing import NamedTuple
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -10,42 +11,57 @@ from bot.config.broker import Costs
 from bot.market.terms import Terms
 from kernels.errors import UserError
 
-VERSION = 1
+VERSION = 2
+MAX_BYTES = 10**6
+
+
+class Saved(NamedTuple):
+    terms: Terms
+    server: str
+    rate_files: tuple[str, ...] = ()
+    """The histories in the same folder that convert this symbol's profit."""
+    rates_only: bool = False
+    """It was fetched to convert another symbol's profit, so a replay of its folder does not trade it."""
+
+    def text(self) -> str:
+        return json.dumps({"version": VERSION} | self._asdict() | {"terms": asdict(self.terms)}, indent=2) + "\n"
 
 
 def terms_path(history: Path) -> Path:
     return history.with_suffix(".terms.json")
 
 
-def terms_text(terms: Terms, server: str) -> str:
-    return json.dumps({"version": VERSION, "server": server, "terms": asdict(terms)}, indent=2) + "\n"
-
-
 def read_terms(history: Path) -> Terms | None:
     saved = read_saved(history)
-    return saved[0] if saved else None
+    return saved.terms if saved else None
 
 
-def read_saved(history: Path) -> tuple[Terms, str] | None:
-    """The terms and the server that they come from, if the history has any."""
-    path = terms_path(history)
-    if not path.exists():
+def read_saved(history: Path) -> Saved | None:
+    """None if the history has no terms."""
+    if not history.name or not (path := terms_path(history)).exists():
         return None
     try:
-        saved = json.loads(path.read_bytes())
-        if saved["version"] > VERSION:
+        with path.open("rb") as file:
+            written = json.loads(file.read(MAX_BYTES))
+        if written["version"] > VERSION:
             raise UserError(f"{path} was written by a newer release: upgrade the bot")
-        terms = TypeAdapter(Terms).validate_python(saved["terms"])
-        if unknown := saved["terms"].keys() - asdict(terms).keys():
+        saved = TypeAdapter(Saved).validate_python({key: written[key] for key in Saved._fields if key in written})
+        if unknown := written["terms"].keys() - asdict(saved.terms).keys():
             raise ValueError(f"unknown key {min(unknown)}")
-        # Zero is the terminal's Sunday, which a user has no reason to set but a broker may state.
-        Costs(**{key: getattr(terms, key) for key in Costs.model_fields if key != "triple_swap_day"})
-        if not (terms.leverage > 0 and terms.tick_points > 0):
-            raise ValueError("leverage and tick_points must be above 0")
-        return terms, str(saved["server"])
+        _check(saved.terms)
+        return saved
     except ValidationError as error:
         first = error.errors()[0]
         cause = f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
     except (OSError, ValueError, KeyError, TypeError, RecursionError) as error:
         cause = f"{type(error).__name__}: {error}"
     raise UserError(f"{path} is damaged ({cause}): put it right, or run `fetch` with another --out")
+
+
+def _check(terms: Terms) -> None:
+    # For these, nothing is a value that a broker may state but a user has no reason to set.
+    optional = "triple_swap_day", "profit_currency", "tick_value", "margin_per_lot"
+    stated = {key: value for key, value in asdict(terms).items() if value or key not in optional}
+    Costs(**{key: value for key, value in stated.items() if key in Costs.model_fields})
+    if not (terms.leverage > 0 and terms.tick_points > 0):
+        raise ValueError("leverage and tick_points must be above 0")

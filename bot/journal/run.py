@@ -40,6 +40,8 @@ class Run:
     events: Sequence[Event]
     bars: Mapping[str, Bars] = field(default_factory=dict)
     """By symbol: the bars traded, and some before them."""
+    doubtful: int = 0
+    """How many trades of a replay met a bar that could have gone either way, and was counted against them."""
 
     @classmethod
     def of_playback(cls, playback: Playback) -> Self:
@@ -54,6 +56,7 @@ class Run:
             fills=records[Fill],
             events=records[Event],
             bars={market.symbol: market.bars for market in playback.markets},
+            doubtful=playback.broker.doubtful,
         )
 
     @classmethod

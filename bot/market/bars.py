@@ -34,8 +34,7 @@ def weekend(times: NDArray[np.int64]) -> NDArray[np.bool_]:
 def bar_seconds(bars: Bars) -> int:
     """The length of bars that lie on their timeframe's grid. A single bar is taken for an hour's."""
     times = bars["time"]
-    step = int(np.gcd.reduce(np.diff(times))) or HOUR
-    return step if step <= HOUR else max(math.gcd(step, DAY, int(times[0])), HOUR)
+    return math.gcd(int(np.gcd.reduce(np.diff(times))) or HOUR, DAY, int(times[0]) if len(times) else 0)
 
 
 def length_name(seconds: int) -> str:

@@ -1,11 +1,12 @@
 """A history that is ready to be traded."""
 
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from bot.market.bars import between
 from bot.market.rates import Rates
 from bot.market.terms import Terms
-from strategies.base import Bars
+from strategies.base import Bars, Floats
 
 
 class Watched(NamedTuple):
@@ -37,9 +38,17 @@ class Market(NamedTuple):
     rates: Rates | None = None
     """The conversion rate through time. Without it, the one in the terms serves throughout."""
     also: tuple[Watched, ...] = ()
+    columns: Mapping[str, Floats] = {}
+    """The file's columns that `market.columns` names, with a value for each bar."""
 
     def between(self, start: int | None = None, end: int | None = None) -> "Market":
         """With the bars that open from `start` up to but without `end`, which may be none."""
-        return self._replace(
-            bars=between(self.bars, start, end), also=tuple(watched.before(end) for watched in self.also)
-        )
+        bars, first = between(self.bars, start, end), 0 if start is None else len(between(self.bars, None, start))
+        columns = {name: values[first : first + len(bars)] for name, values in self.columns.items()}
+        return self._replace(bars=bars, columns=columns, also=tuple(watched.before(end) for watched in self.also))
+
+
+def notes_on(markets: Sequence[Market]) -> list[str]:
+    """How all their histories were read, each note under its source."""
+    histories: list[Market | Watched] = [*markets, *(watched for market in markets for watched in market.also)]
+    return list(dict.fromkeys(f"{history.source}: {note}" for history in histories for note in history.notes))

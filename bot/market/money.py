@@ -1,13 +1,15 @@
 """The one place where money is computed. Amounts are in the account's currency, and lots are signed."""
 
 import math
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import numpy as np
 
 from bot.market.bars import DAY
 from bot.market.quiet import NEVER, QuietHours
-from bot.market.terms import Terms
+from bot.market.rates import Rates
+from bot.market.terms import EVERY_NIGHT, Terms
 from strategies.base import Bars, Floats, Tables
 
 Price = TypeVar("Price", float, Floats)
@@ -63,7 +65,7 @@ def _swap_points(terms: Terms, side: float, price: Price, entry: Price) -> Price
 
 def _nights_before(terms: Terms, day: Any) -> Any:
     """A running count of charged nights: one for each weekday, and two more for the triple day."""
-    if terms.swap_every_night:
+    if terms.triple_swap_day == EVERY_NIGHT:
         return day
     weeks, weekday = divmod(day + 3, 7)  # day 0 was a Thursday, so here Monday is 0
     return 7 * weeks + weekday - (weekday > 5) + 2 * (weekday >= terms.triple_swap_day)
@@ -97,15 +99,21 @@ def gains(terms: Terms, start: Any, opened: Price, end: Any, closed: Price) -> t
     return long * value, short * value
 
 
-def tables(bars: Bars, terms: Terms, quiet: QuietHours | None = None) -> Tables:
+def tables(bars: Bars, terms: Terms, quiet: QuietHours | None = None, rates: Rates | None = None) -> Tables:
     """One lot's gains and costs on every bar. Closing after the last bar costs what it does at that bar's open."""
     time, opening = bars["time"], bars["open"]
     ends, closing = np.append(time[1:], time[-1:]), np.append(opening[1:], bars["close"][-1:])
-    long, short = gains(terms, time, opening, ends, closing)
-    value = price_value(terms, opening)
+    long, short = gains(_at_each(terms, rates, ends), time, opening, ends, closing)
+    value = price_value(_at_each(terms, rates, time), opening)
     sell = terms.slippage_points * terms.point * value + terms.commission / 2
     may_trade = quiet.each_acts_from(time) != NEVER if quiet else np.ones(len(bars), bool)
     return Tables(long, short, sell + spreads(terms, bars) * value, sell, may_trade, value)
+
+
+def _at_each(terms: Terms, rates: Rates | None, times: Any) -> Terms:
+    """With a conversion rate for each time, for the sums that take arrays."""
+    each: Any = rates.at_each(times) if rates else terms.conversion_rate
+    return replace(terms, conversion_rate=each)
 
 
 def round_lots(terms: Terms, lots: float) -> float:

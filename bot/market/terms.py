@@ -6,6 +6,8 @@ from typing import Literal
 SwapUnit = Literal["points", "money", "percent", "percent of entry"]
 """Points a night; the account's currency per lot and night; or a yearly percentage, over 360 days, of each night's
 price or of the entry's."""
+EVERY_NIGHT = 7
+"""In place of a triple day: weekends are charged too, and no night threefold."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,9 +40,7 @@ class Terms:
     """A cost is negative."""
     swap_short: float = 0.0
     triple_swap_day: int = 3
-    """The day whose night counts threefold. Sunday is 0, as in the terminal."""
-    swap_every_night: bool = False
-    """At weekends too, and never threefold."""
+    """The day whose night counts threefold. Sunday is 0, as in the terminal. It may also be `EVERY_NIGHT`."""
     swap_long_unit: SwapUnit = "points"
     swap_short_unit: SwapUnit = "points"
     freeze_level: int = 0

@@ -71,7 +71,7 @@ class Job:
         return device_for(self.config, self.strategy)
 
     def tables(self) -> Tables:
-        return money.tables(self.market.bars, self.market.terms, self.config.quiet_hours())
+        return money.tables(self.market.bars, self.market.terms, self.config.quiet_hours(), self.market.rates)
 
     def card(self) -> Card:
         times = self.market.bars["time"]

@@ -52,7 +52,7 @@ def train(job: Job, scorer: "Scorer | None" = None) -> Learner:
 
 def load(config: Config, symbol: str, path: Path) -> Learner:
     """A model keeps the settings that it was trained with, but for the few that only say how it is used."""
-    from bot.config import is_spelling
+    from bot.market.names import same_market
     from bot.models.job import device_for
     from strategies import models
     from strategies.evd import Evd
@@ -62,7 +62,7 @@ def load(config: Config, symbol: str, path: Path) -> Learner:
     card, timeframe = model.card, config.market.timeframe
     if not card.finished:
         raise UserError(f"{path} is the checkpoint of an unfinished training. Run the same `train` again to finish it.")
-    if card.timeframe != timeframe or not (is_spelling(symbol, card.symbol) or is_spelling(card.symbol, symbol)):
+    if card.timeframe != timeframe or not same_market(symbol, card.symbol):
         raise UserError(
             f"{path} was trained on {card.symbol} {card.timeframe}, so it cannot trade {symbol} {timeframe}."
         )

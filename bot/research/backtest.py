@@ -1,7 +1,7 @@
 """An out-of-sample replay from start to finish: split the bars, train on the earlier ones, trade the later."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import NamedTuple
@@ -66,11 +66,18 @@ def backtest(
             trials.record(config, market, seed)
     others, warnings = baselines(config, markets, run), list(hindrances(run))
     report = keeper.keep(run, baselines=others, cards=cards, warnings=warnings)
-    notes = [f"{card.symbol}, after training: {card.note}" for card in cards if card.note]
+    notes = [f"{card.symbol}, after training: {card.note}" for card in cards if card.note] + list(_endings(run))
     for event in run.events:
         if event.time and event.kind in (EventKind.NEW_MODEL, EventKind.MODEL_STAYS):
             notes.append(f"{event.symbol} {iso(event.time)}: {event_text(event)}")
     return Backtest(run, cards, others, notes, warnings, report)
+
+
+def _endings(run: Run) -> Iterator[str]:
+    lasts = {decision.symbol: decision.time for decision in run.decided}
+    for symbol, last in lasts.items():
+        if last < run.decided[-1].time:
+            yield f"The history of {symbol} ends at {iso(last)}, before the others: what was open is closed there."
 
 
 def trade_unseen(

@@ -23,6 +23,11 @@ def hindrances(run: Run) -> Iterator[str]:
     for event in run.events:
         if event.kind == EventKind.DRAWDOWN_HALT:
             yield f"{event_text(event)}, at {iso(event.time)}. Nothing was traded after that."
+    if run.doubtful:
+        yield (
+            f"For {run.doubtful:,} of the {len(run.trades):,} trades, a bar could have gone either way and was counted "
+            "against them. Finer bars or ticks settle that: give them with --also."
+        )
     blocked = [decision for decision in run.decided if decision.obstacle and decision.obstacle not in ROUTINE]
     for obstacle, count in Counter(decision.obstacle for decision in blocked).most_common():
         first = iso(next(decision.time for decision in blocked if decision.obstacle == obstacle))

@@ -29,17 +29,40 @@ class Summary(NamedTuple):
     """Share of the decisions that left a position open."""
 
 
-def summarise(run: Run) -> Summary:
-    net = run.trades["net"]
+class SymbolResult(NamedTuple):
+    """The figures of `Summary` that come from closed trades alone."""
+
+    net_profit: float
+    costs: float
+    trades: int
+    win_rate: float | None
+    profit_factor: float | None
+
+
+def by_symbol(run: Run) -> dict[str, SymbolResult]:
+    trades = run.trades
+    return {
+        symbol: _of_trades(trades[trades["symbol"] == symbol]) for symbol in (*run.bars, *trades["symbol"].unique())
+    }
+
+
+def _of_trades(trades: pd.DataFrame) -> SymbolResult:
+    net = trades["net"]
     won, lost = float(net[net > 0].sum()), -float(net[net < 0].sum())
-    fall, share = drawdown(run)
-    days = daily(results(run))
-    return Summary(
-        net_profit=round(run.net_profit, 2) + 0.0,
-        costs=round(float(run.trades[list(COSTS)].to_numpy().sum()), 2),
+    return SymbolResult(
+        net_profit=round(float(net.sum()), 2) + 0.0,
+        costs=round(float(trades[list(COSTS)].to_numpy().sum()), 2),
         trades=len(net),
         win_rate=float((net > 0).mean()) if len(net) else None,
         profit_factor=won / lost if lost else None,
+    )
+
+
+def summarise(run: Run) -> Summary:
+    fall, share = drawdown(run)
+    days = daily(results(run))
+    return Summary(
+        *_of_trades(run.trades)._replace(net_profit=round(run.net_profit, 2) + 0.0),
         max_drawdown=round(float(fall.max()), 2),
         max_drawdown_percent=100 * float(share.max()),
         sharpe=sharpe(days.to_numpy()) * math.sqrt(days_a_year(days)) or None,
@@ -89,7 +112,7 @@ FIGURES: dict[str, tuple[str, Callable[[Any], str]]] = {
 """Each figure's label and spelling."""
 
 
-def spelt(summary: Summary) -> dict[str, str]:
+def spelt(summary: Summary | SymbolResult) -> dict[str, str]:
     return {key: "-" if value is None else FIGURES[key][1](value) for key, value in summary._asdict().items()}
 
 
@@ -102,4 +125,15 @@ def table(runs: Mapping[str, Run]) -> Table:
     columns = [spelt(summarise(run)) for run in runs.values()]
     for key, (label, _) in FIGURES.items():
         grid.add_row(label, *(column[key] for column in columns))
+    return grid
+
+
+def symbol_table(run: Run) -> Table:
+    """One row for each symbol."""
+    grid = Table(box=box.SIMPLE_HEAD, show_edge=False)
+    grid.add_column(Text(run.currency), overflow="fold")
+    for key in SymbolResult._fields:
+        grid.add_column(FIGURES[key][0], justify="right", overflow="fold")
+    for symbol, result in by_symbol(run).items():
+        grid.add_row(Text(symbol), *spelt(result).values())
     return grid

@@ -3,8 +3,8 @@ import json
 import pytest
 
 from bot.config import Config
-from bot.data.catalogue import known_symbol, terms_for
-from bot.data.saved_terms import terms_text
+from bot.data.catalogue import terms_for
+from bot.data.saved_terms import Saved
 from bot.market.terms import Terms
 from kernels.errors import UserError
 
@@ -16,18 +16,13 @@ CROSS = {
     "swap_long": 2,
     "swap_short": -8,
 }
-FETCHED = Terms("EURUSD", 5, 1e-5, 1000, currency="EUR", inverse=True, leverage=30, swap_long=-9)
+FETCHED = Terms("EURUSD", 5, 1e-5, 1000, currency="EUR", inverse=True, leverage=30, swap_long=-9, profit_currency="USD")
 
 
 @pytest.fixture
 def history(tmp_path):
-    (tmp_path / "EURUSD_H1.terms.json").write_text(terms_text(FETCHED, "Some-Demo"), encoding="utf-8")
+    (tmp_path / "EURUSD_H1.terms.json").write_text(Saved(FETCHED, "Some-Demo").text(), encoding="utf-8")
     return tmp_path / "EURUSD_H1.csv"
-
-
-def test_finds_the_pair_in_a_name():
-    names = "eurusd.m_H1.csv", "DAT_MT_XAUUSD_M1", "EUR_JPY", "GOLDm", "golden_cross.csv", "US30"
-    assert [known_symbol(name) for name in names] == ["EURUSD", "XAUUSD", "EURJPY", "XAUUSD", None, None]
 
 
 def test_the_config_overrides_typical_terms_and_a_symbols_table_overrides_that():
@@ -42,14 +37,12 @@ def test_typical_points_follow_the_digits():
     assert (gold.point, gold.min_spread_points, gold.swap_long) == (0.001, 250, -200)
 
 
-def test_asks_for_terms_and_for_a_conversion_rate_that_it_lacks():
-    with pytest.raises(UserError, match=r"terms of EURJPY.*fetch.*contract_size"):
-        terms_for("EURJPY", Config())
+def test_asks_for_a_conversion_rate_that_it_lacks():
     with pytest.raises(UserError, match=r"conversion_rate.*one JPY is worth in USD"):
-        terms_for("EURJPY", Config(costs=CROSS))
+        terms_for("EURJPY", Config())
     with pytest.raises(UserError, match="one USD is worth in GBP"):
         terms_for("EURUSD", Config(simulator={"currency": "GBP"}))
-    cross = terms_for("EURJPY", Config(costs=CROSS | {"conversion_rate": 0.007}))
+    cross = terms_for("EURNOK", Config(costs=CROSS | {"conversion_rate": 0.007}))
     assert (cross.conversion_rate, cross.inverse, cross.volume_step) == (0.007, False, 0.1)
 
 
@@ -68,7 +61,7 @@ def test_fetched_terms_come_before_typical_ones_and_after_the_config(history):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda saved: saved | {"version": 2}, "newer release"),
+        (lambda saved: saved | {"version": 3}, "newer release"),
         (lambda saved: saved | {"terms": saved["terms"] | {"volume_step": 0}}, "damaged.*volume_step"),
         (lambda saved: saved | {"terms": saved["terms"] | {"comission": 7}}, "unknown key comission"),
         (lambda saved: saved | {"terms": {}}, "damaged"),

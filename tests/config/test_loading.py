@@ -109,7 +109,7 @@ def test_the_strategy_flag_beats_every_table_and_drops_another_strategys_model(t
         ("risk.lots = true", "should be a number"),
         ("risk.lots = nan", "finite"),
         ("market.symbols = 'EURUSD'", "should be a list"),
-        ("market.timeframe = 'H4'", "'H4' is not one of M1"),
+        ("market.timeframe = 'W1'", "'W1' is not one of M1"),
         ("market.timezone = 'Mars'", "not a time zone"),
         ("\n[risk]\nlots = 0,1", "line 3, column 9). Write numbers with a decimal point"),
         ("strategy = “evd”", "straight quotes"),

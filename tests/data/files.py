@@ -26,7 +26,7 @@ def text(frame=None, **spelling):
     return (table() if frame is None else frame).to_csv(**{"index": False, "lineterminator": "\n"} | spelling)
 
 
-def read(folder, content, *overrides, name="bars.csv"):
+def read(folder, content, *overrides, name="EURUSD.csv"):
     path = folder / name
     path.write_bytes(content.encode() if isinstance(content, str) else content)
     return load_market(str(path), load(None, overrides))

@@ -4,7 +4,7 @@ import pytest
 
 from bot.config import load
 from bot.data.demo import noise, plant
-from bot.data.history import locate
+from bot.data.history.locating import locate
 from bot.market.bars import TIMEFRAMES
 from tests.cli.running import run
 from tests.data.files import BARS, assert_same, read, refusal, table, text
@@ -92,7 +92,7 @@ def test_a_file_without_spreads_is_not_free_to_trade(tmp_path, floor, charged):
 
 def test_an_unknown_symbol_without_spreads_asks_for_one(tmp_path):
     costs = "digits=5, contract_size=1, volume_min=1, min_spread_points=0, swap_long=0, swap_short=0, conversion_rate=1"
-    assert "lacks spreads" in refusal(tmp_path, text(BARE), f"costs={{{costs}}}", "market.symbols=['COIN']")
+    assert "lacks spreads" in refusal(tmp_path, text(BARE), f"costs={{{costs}}}", name="COINUSD.csv")
 
 
 def test_spreads_are_put_into_the_symbols_points(tmp_path):
@@ -115,7 +115,7 @@ def test_spreads_are_put_into_the_symbols_points(tmp_path):
     ],
 )
 def test_the_symbol_is_the_named_one_then_the_files_then_the_configured(spec, symbol, file):
-    found, path = locate(spec, load(None, ["market.symbols=['GBPUSD.a', 'US30']"]))
+    found, path, _ = locate(spec, load(None, ["market.symbols=['GBPUSD.a', 'US30']"]))
     assert (found, path.as_posix()) == (symbol, file)
 
 

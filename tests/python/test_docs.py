@@ -22,7 +22,8 @@ from pydantic import BaseModel
 from bot.cli import COMMANDS, options
 from bot.config import Config, load
 from bot.data import demo
-from bot.data.catalogue import known_symbol, plausible
+from bot.data.history.locating import locate
+from bot.data.typical import plausible
 from tests.cli.running import run
 
 ROOT = Path(__file__).parents[2]
@@ -49,7 +50,7 @@ def history():
 
 def supply_histories(code):
     for symbol, name in re.findall(r"(\w+=)?([\w/.]+\.csv)", code):
-        low, high = plausible(known_symbol(symbol or name) or "EURUSD")
+        low, high = plausible(locate(symbol + name, Config()).symbol) or (1, 1)
         frame = pd.DataFrame(history().bars).astype({"time": "datetime64[s]"})
         frame[["open", "high", "low", "close"]] *= (low * high) ** 0.5
         Path(name).parent.mkdir(parents=True, exist_ok=True)

@@ -11,7 +11,7 @@ from bot.brokers.port import patiently
 from bot.config.market import MarketSettings
 from bot.data.history.reading import rows_of
 from bot.data.history.tables import read_sheet
-from bot.data.saved_terms import read_saved, terms_path, terms_text
+from bot.data.saved_terms import Saved, read_saved, terms_path
 from bot.market.bars import BAR
 from bot.market.terms import Terms
 from kernels.errors import UserError
@@ -46,7 +46,7 @@ def download(broker: Mt5Broker, symbol: str, path: Path, most: int) -> Download:
     # The terms land first: bars without them would be replayed on typical terms, and could not be extended.
     with replacing(path) as draft, replacing(terms_path(path)) as terms_draft:
         table.to_csv(draft, index=False, lineterminator="\n", date_format="%Y-%m-%d %H:%M:%S")
-        terms_draft.write_text(terms_text(terms, account["server"]), encoding="utf-8")
+        terms_draft.write_text(Saved(terms, account["server"]).text(), encoding="utf-8")
     return Download(bars, len(bars) - len(earlier), terms, terminal["maxbars"] - 2 <= len(fresh) < most)
 
 

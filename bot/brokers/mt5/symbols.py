@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from bot.brokers.mt5.bridge import Failed
 from bot.brokers.mt5.terminal import Info, Mistake, Terminal
-from bot.data.catalogue import with_typical_friction
+from bot.data.typical import with_typical_friction
 from bot.market import money
 from bot.market.terms import Terms
 

@@ -1,112 +1,66 @@
-"""History files. `tables` finds the cells, `numbers` and `stamps` parse them, `zones` and `cleaning` make bars."""
+"""History files.
 
-import re
-from pathlib import Path
+`locating` finds them and their symbols, and `tables` their cells. `numbers` and `stamps` parse those, and `reading`
+makes sound bars of them. `markets` gives each symbol its terms, with `joining` for its files and
+`conversion` for its rate.
+"""
 
-import numpy as np
+from collections import Counter
+from collections.abc import Sequence
 
 from bot.config import Config
-from bot.data.catalogue import known_symbol, plausible, terms_for, with_typical_friction
-from bot.data.history.doctored import check_genuine
+from bot.data.history.locating import Source, find, rate_sources
+from bot.data.history.markets import markets_of
 from bot.data.history.reading import History, read_history
 from bot.data.history.tables import read_sheet
 from bot.data.saved_terms import read_terms
-from bot.market.bars import iso
+from bot.data.typical import plausible
 from bot.market.market import Market
-from bot.market.terms import Terms
-from bot.text import user_path
+from bot.market.names import is_spelling
 from kernels.errors import UserError
-from strategies.base import Bars, Floats
 
-MAX_SPREAD = 0.1
-"""As a share of the price."""
-FEW_PIPS = 5
+
+def load_markets(
+    data: Sequence[str], config: Config, also: Sequence[str] = (), *, start: int | None = None, end: int | None = None
+) -> list[Market]:
+    """Each is `[SYMBOL=]FILE` or a folder. Those in `also` are not traded. Rates must reach from `start` to `end`."""
+    return markets_of(*read_files(data, config, also), config, start, end)
 
 
 def load_market(spec: str, config: Config) -> Market:
-    """Reads `[SYMBOL=]FILE`."""
-    return tradable(*load_history(spec, config))._replace(synthetic=config.market.synthetic)
+    return load_markets([spec], config)[0]
 
 
-def load_history(spec: str, config: Config) -> tuple[History, Terms, Path]:
-    symbol, path = locate(spec, config)
-    history, terms = read_file(path, symbol, config), terms_for(symbol, config, path)
-    return in_points(history, terms), terms, path
+def read_files(data: Sequence[str], config: Config, also: Sequence[str] = ()) -> tuple[list[History], list[History]]:
+    """The histories to trade and the others, among which are the pairs that `fetch` brought for their rates."""
+    found, watched = [find(spec, config) for spec in data], [find(spec, config) for spec in also]
+    traded = [source for each in found for source in each.sources or each.rates_only]
+    if twice := [source for source, count in Counter(traded).items() if count > 1]:
+        raise UserError(f"Two histories are of {twice[0].symbol}, and both are {twice[0].path}: give it once.")
+    others = [source for each in watched for source in each.sources]
+    given = {source.symbol for source in (*traded, *others)}
+    brought = [source for each in (*found, *watched) for source in each.rates_only]
+    brought += [pair for source in traded for pair in rate_sources(source, config)]
+    others += [source for source in brought if source.symbol not in given]
+    histories = [read_file(source, config) for source in traded]
+    others = [source for source in dict.fromkeys(others) if source not in traded]
+    if histories and (notes := [note for each in (*found, *watched) for note in each.notes]):
+        histories[0] = histories[0]._replace(notes=(*notes, *histories[0].notes))
+    return histories, [read_file(source, config, traded=False) for source in others]
 
 
-def read_file(path: Path, symbol: str, config: Config) -> History:
-    sheet = read_sheet(path)
-    # What `fetch` saved is on the server's clock, whatever zone the user's other files are in.
-    settings = config.market.model_copy(update={"timezone": None}) if read_terms(path) else config.market
-    return read_history(sheet, settings, symbol, plausible(symbol))
+def read_file(source: Source, config: Config, *, traded: bool = True) -> History:
+    symbol, path, guessed = source
+    settings, fetched = config.for_symbol(symbol).market, read_terms(path)
+    if fetched:  # it is on the server's clock, whatever zone the user's other files are in
+        settings = settings.model_copy(update={"timezone": None})
+    sheet = read_sheet(path, settings.columns if traded else ())
+    history = read_history(sheet, settings, symbol, None if fetched else bounds(symbol, config))
+    guess = [f"Its name holds no symbol, so it is taken for {symbol}. To name another, give SYMBOL=FILE."] * guessed
+    return history._replace(path=path, guessed=guessed, notes=(*guess, *history.notes))
 
 
-def locate(spec: str, config: Config) -> tuple[str, Path]:
-    """The symbol and the file. The symbol is spelt as the config spells it, where that has it."""
-    named, _, file = spec.partition("=")
-    if not file or re.search(r"[\\:]|/.*/", named) or Path(spec).exists():
-        named, file = "", spec
-    path = user_path(file)
-    configured = [*config.market.symbols, *config.symbols]
-    if named:
-        spellings = (*configured, known_symbol(named) or named)
-        return next((name for name in spellings if name.upper() == named.upper()), named), path
-    if path.name and (saved := read_terms(path)):
-        return saved.symbol, path
-    if pair := known_symbol(path.name):
-        return next((name for name in configured if known_symbol(name) == pair), pair), path
-    in_name = (name for name in configured if re.search(rf"(?i)(?<![a-z]){re.escape(name)}(?![a-z\d])", path.name))
-    return max(in_name, key=len, default=configured[0]), path
-
-
-def in_points(history: History, terms: Terms) -> History:
-    """A file counts its spread in its own last digit, which is not the same at every broker, or as a price."""
-    bars, scale = history.bars, _points_per_unit(history.bars, terms)
-    if scale == 1:
-        return history
-    bars["spread"] = (bars["spread"] * scale).round(3)
-    note = f"Spreads are multiplied by {scale:g}: a point is {terms.point:g}."
-    if scale == 10 and _digits(bars["close"]) == terms.digits - 1:
-        note += " The prices have a digit less; if a spreadsheet has rounded them, use the original file."
-    return history._replace(notes=(*history.notes, note))
-
-
-def tradable(history: History, terms: Terms, source: str | Path) -> Market:
-    """Charges a spread where the file has none."""
-    bars, notes = history.bars, list(history.notes)
-    spreads = bars["spread"]
-    if (wide := spreads * terms.point > MAX_SPREAD * bars["close"]).any():
-        bar = bars[wide.argmax()]
-        raise UserError(f"{source}: a spread of {bar['spread']:g} points, at {iso(bar['time'])}, is impossible.")
-    if (unknown := np.isnan(spreads)).any():
-        usual = terms.min_spread_points or with_typical_friction(terms).min_spread_points
-        if not usual:
-            raise UserError(f"{source} lacks spreads: set costs.min_spread_points to {terms.symbol}'s usual spread.")
-        spreads[unknown] = usual
-        which = "No spread in the file" if unknown.all() else f"No spread on {unknown.sum():,} bars"
-        notes.append(f"{which}: {usual:g} points are charged. costs.min_spread_points sets this.")
-    notes += check_genuine(bars, terms, str(source))
-    if "volume" in history.missing:
-        notes.append("No volume in the file: a model trained on it cannot use volume.")
-    return Market(terms.symbol, bars, terms, str(source), notes=tuple(notes))
-
-
-def _points_per_unit(bars: Bars, terms: Terms) -> float:
-    stated = bars["spread"][bars["spread"] > 0]
-    if not len(stated):
-        return 1
-    if np.median(stated) < min(1, 0.01 * bars["close"].max()) and (stated % 1).any():
-        return round(1 / terms.point)
-    # Brokers differ by one digit: two or three for gold and the yen, four or five for the rest.
-    digits = _digits(bars["close"])
-    if (digits, terms.digits) in ((3, 2), (5, 4)):
-        return 0.1
-    # Round prices alone prove nothing, as a spreadsheet may have rounded them.
-    return 10 if (digits, terms.digits) in ((2, 3), (4, 5)) and np.median(stated) < FEW_PIPS else 1
-
-
-def _digits(prices: Floats) -> float:
-    """The decimals that the prices use. NaN if they are too few, or too round, to tell. Single precision will do."""
-    distinct = np.unique(prices[:: 1 + len(prices) // 10_000])
-    exact = (digits for digits in range(9) if np.isclose(distinct, distinct.round(digits), 1e-7, 0).mean() > 0.95)
-    return next(exact, np.nan) if len(distinct) >= 100 else np.nan
+def bounds(symbol: str, config: Config) -> tuple[float, float] | None:
+    """On its prices. A contract of the user's own under a known name, such as the share GOLD, has none."""
+    own = any(is_spelling(symbol, name) and "contract_size" in table.costs for name, table in config.symbols.items())
+    return None if own else plausible(symbol)

@@ -3,12 +3,13 @@
 import numpy as np
 
 from bot.data.history.sheet import PRICES, Ints, Mask, Origin
-from bot.market.bars import TIMEFRAMES, iso, weekend
+from bot.market.bars import DAY, TIMEFRAMES, iso, length_name, weekend
+from bot.market.gaps import padded, padding_note
 from strategies.base import Bars
 
 MAX_JUMP = 3
 """No market triples within a bar or a month's gap, but a slipped decimal point does."""
-COARSE_RUN = 20
+LATEST_BARS = 100
 
 
 def keep(bars: Bars, origin: Origin, rows: Ints | Mask) -> Bars:
@@ -83,26 +84,37 @@ def without_copies(bars: Bars, origin: Origin) -> Bars:
     return bars
 
 
+def without_padding(bars: Bars, length: int, wanted: int, origin: Origin) -> Bars:
+    """Bars that are no longer than the wanted ones stay."""
+    padding = padded(bars["time"], max(length, wanted))
+    if not padding.any():
+        return bars
+    origin.notes.append(padding_note(bars["time"][padding]))
+    return keep(bars, origin, ~padding)
+
+
 def bar_length(times: Ints, wanted: int) -> int:
-    """The shortest step between bars that is common."""
-    steps, counts = np.unique(np.diff(times), return_counts=True)
-    steps, counts = steps[steps > 0], counts[steps > 0]
-    return int(steps[counts >= counts.max() / 4][0]) if len(steps) else wanted
+    """The shortest step between bars that is common, in all of them or, since old ones may be padding, in the last."""
 
+    def common(steps: Ints) -> int:
+        lengths, counts = np.unique(steps, return_counts=True)
+        return int(lengths[counts >= counts.max() / 4][0])
 
-def length_name(seconds: int) -> str:
-    unit, size = next(pair for pair in (("D", 86400), ("H", 3600), ("M", 60), ("S", 1)) if seconds % pair[1] == 0)
-    return f"{unit}{seconds // size}"
+    steps = np.diff(times)
+    if not len(steps):
+        return wanted
+    length = min(common(steps), common(steps[-LATEST_BARS:]))
+    return DAY if abs(length - DAY) <= 3600 else length  # summer time makes a day longer or shorter
 
 
 def check_length(times: Ints, length: int, timeframe: str, origin: Origin) -> None:
-    """Refuses bars from which that timeframe cannot be built."""
-    wanted, name, steps = TIMEFRAMES[timeframe], length_name(length), np.diff(times)
-    if length > wanted:
-        fix = f'set market.timeframe = "{name}"' if name in TIMEFRAMES else f"export {timeframe} or finer bars"
-        span = f"{len(times):,} from {iso(times[0])} to {iso(times[-1])}"
-        cause = f"its {name} bars ({span}) are coarser than the timeframe, {timeframe}: {fix}."
-        raise origin.error(int((steps == length).argmax()) + 1, cause)
+    """Refuses bars from which that timeframe cannot be built, unless they are of a longer one."""
+    name = length_name(length)
+    if length > TIMEFRAMES[timeframe]:
+        if name not in TIMEFRAMES:
+            raise origin.error(0, f"its {name} bars are of no timeframe from M1 to D1: export {timeframe} or finer.")
+        timeframe = name
+    wanted = TIMEFRAMES[timeframe]
     if wanted % length:
         raise origin.error(0, f"its {name} bars do not add up to {timeframe} bars: export M1, or set market.timeframe.")
     across = times % wanted + length > wanted
@@ -110,32 +122,7 @@ def check_length(times: Ints, length: int, timeframe: str, origin: Origin) -> No
     origin.refuse(
         across & (np.r_[False, np.diff(times // wanted) == 0] | (across.mean() > 0.25)),
         lambda row: (
-            f"the {name} bar at {iso(times[row])} lies across two {timeframe} bars. "
-            "Check that time, and market.timezone."
+            f"the {name} bar at {iso(times[row])} lies across two {timeframe} bars of the server's clock. "
+            "Check that time and market.timezone, or export finer bars."
         ),
     )
-    # Where MetaTrader lacks minute history, it pads an export with daily or hourly bars.
-    coarse = np.r_[0, np.cumsum(steps >= max(2 * wanted, 3600))]
-    runs = np.flatnonzero(coarse[COARSE_RUN:] - coarse[:-COARSE_RUN] == COARSE_RUN)
-    if len(runs):
-        end = runs[-1] + COARSE_RUN
-        cause = f"bars from here to {origin.place(end)} ({iso(times[end])}) are coarser than {timeframe}: remove them."
-        raise origin.error(runs[0], cause)
-
-
-def resampled(bars: Bars, seconds: int) -> Bars:
-    """As MetaTrader builds its bars: volumes add up, and the spread is the least."""
-    periods = bars["time"] // seconds
-    if (np.diff(periods) < 0).any():
-        # The server's clock went back while the market was open.
-        order = np.argsort(periods, kind="stable")
-        bars, periods = bars[order], periods[order]
-    starts = np.flatnonzero(np.r_[True, np.diff(periods) > 0])
-    if len(starts) == len(bars) and not (bars["time"] % seconds).any():
-        return bars
-    result = bars[starts]
-    result["time"] = periods[starts] * seconds
-    result["close"] = bars["close"][np.r_[starts[1:], len(bars)] - 1]
-    for role, combine in ("high", np.maximum), ("low", np.minimum), ("volume", np.add), ("spread", np.fmin):
-        result[role] = combine.reduceat(bars[role], starts)
-    return result

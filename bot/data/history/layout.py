@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from bot.data.history import headings
-from bot.data.history.sheet import PRICES
+from bot.data.history.sheet import PRICES, QUOTES
 from kernels.errors import UserError
 
 MAX_TITLE_LINES = 100
@@ -40,7 +40,8 @@ class Layout(NamedTuple):
     """Lines above the bars."""
     width: int
     roles: dict[str, int]
-    headings: dict[str, str]
+    titles: list[str]
+    """The headings, if there are any."""
 
 
 def find_layout(text: str, source: str, notes: list[str]) -> Layout:
@@ -52,15 +53,15 @@ def find_layout(text: str, source: str, notes: list[str]) -> Layout:
     for index, line in enumerate(top):
         for dialect in DIALECTS:
             cells = dialect.cells(line)
-            if len(cells) <= len(PRICES):
+            if len(cells) <= len(QUOTES):
                 continue
-            if headings.by_name(cells[:MAX_NAMED_COLUMNS]).keys() >= set(PRICES):
+            if headings.name_prices(cells[:MAX_NAMED_COLUMNS]):
                 return _headed(top, index, dialect, source, notes)
             if roles := headings.by_position(cells):
                 for above in reversed(range(index)):
                     if _fills_the_row(dialect.cells(top[above]), len(cells)):
                         return _headed(top, above, dialect, source, notes)
-                return Layout(*dialect, index, len(cells), roles, {})
+                return Layout(*dialect, index, len(cells), roles, [])
     for index, line in enumerate(top):
         for dialect in DIALECTS[:4]:
             if _fills_the_row(dialect.cells(line), 2):
@@ -81,15 +82,24 @@ def _headed(top: list[str], index: int, dialect: Dialect, source: str, notes: li
     if titles and headings.DATE.match(titles[0]) and titles[0][0].isdigit():
         raise UserError(f"{where}: the date is not followed by four prices.")
     rows = enumerate(dialect.rows(top[index + 1 :]), index + 2)
-    numeric = (row for row in rows if sum(bool(headings.NUMBER.fullmatch(cell)) for cell in row[1]) > 1)
+    ticks = "bid" in headings.by_name(titles[:MAX_NAMED_COLUMNS])
+    numeric = (row for row in rows if sum(bool(headings.NUMBER.fullmatch(cell)) for cell in row[1]) > 1 - ticks)
     number, first = next(numeric, (0, titles))
     try:
         roles = headings.roles(titles[:MAX_NAMED_COLUMNS], first, notes)
     except ValueError as error:
         raise UserError(f"{where}: {error}") from None
-    if any(first[len(titles) :]) or any(titles[len(first) :]):
-        raise UserError(
-            f"{source}, line {number}: {len(first)} cells under {len(titles)} headings. "
-            "If commas are both the decimal mark and the separator, save the file with semicolons."
-        )
-    return Layout(*dialect, index + 1, len(first), roles, {role: titles[column] for role, column in roles.items()})
+    count = f"{len(first)} cells under {len(titles)} headings"
+    extra = sum(map(bool, first[len(titles) :]))
+    if max(roles.values()) >= len(first) or any(titles[len(first) :]):
+        raise UserError(f"{source}, line {number}: {count}. Correct the headings, so that each names its column.")
+    if extra > 1 and dialect.separator == "," and not any("." in first[roles[role]] for role in _prices(roles)):
+        fix = "If commas are both the decimal mark and the separator, save the file with semicolons."
+        raise UserError(f"{source}, line {number}: {count}. {fix}")
+    if extra:
+        notes.append(f"Its lines have {count}: the last {'one is' if extra == 1 else 'ones are'} ignored.")
+    return Layout(*dialect, index + 1, len(first), roles, titles)
+
+
+def _prices(roles: dict[str, int]) -> list[str]:
+    return [role for role in (*PRICES, *QUOTES) if role in roles]

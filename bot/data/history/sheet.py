@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from kernels.errors import UserError
 
 PRICES = ("open", "high", "low", "close")
+QUOTES = ("bid", "ask")
+ROLES = ("date", "time", *PRICES, *QUOTES, "volume", "spread")
 MAX_ROWS = 20_000_000
 
 Ints = NDArray[np.int64]
@@ -42,9 +44,24 @@ class Origin:
 class Sheet:
     origin: Origin
     columns: dict[str, pa.ChunkedArray]
-    """By role: the four prices, `date` or `time` or both, and perhaps `volume` and `spread`."""
+    """By role: `date` or `time` or both, the four prices or a tick's two, and perhaps `volume` and `spread`.
+
+    Any further column is under the name that the user gave it.
+    """
     headings: dict[str, str]
     """By role, as the file spells them."""
+
+    @property
+    def holds_ticks(self) -> bool:
+        return "bid" in self.columns
+
+    @property
+    def prices(self) -> tuple[str, ...]:
+        return QUOTES if self.holds_ticks else PRICES
+
+    @property
+    def extras(self) -> list[str]:
+        return [name for name in self.columns if name not in ROLES]
 
     def cell(self, role: str, row: int) -> str:
         return repr(as_text(self.columns[role][row])[:40])

@@ -39,6 +39,8 @@ class Spellings(NamedTuple):
 
 def read_stamps(sheet: Sheet, order: str | None) -> Stamps:
     """`order` settles dates that could be day-first or month-first."""
+    if sheet.holds_ticks:
+        _drop_fractions(sheet)
     time = as_text(sheet.columns["time"][0]) if "time" in sheet.columns else ""
     # Beside a date, a column called time holds either the time of day or the whole stamp.
     role = "time" if "date" not in sheet.columns or (len(time) > 6 and DATE.match(time)) else "date"
@@ -50,6 +52,13 @@ def read_stamps(sheet: Sheet, order: str | None) -> Stamps:
         lambda row: f"the date {sheet.cell(role, row)} is not between 1970 and 2099.",
     )
     return stamps
+
+
+def _drop_fractions(sheet: Sheet) -> None:
+    """Of a second, as in 10:00:00.125 or HistData's 100000125."""
+    for role in sheet.columns.keys() & {"date", "time"}:
+        if (column := sheet.columns[role]).type == pa.string():
+            sheet.columns[role] = pc.replace_substring_regex(column, r"(:\d\d)[.,]\d+|( \d{6})\d{3}$", r"\1\2")
 
 
 def _whole(sheet: Sheet, role: str, order: str | None) -> Stamps:
@@ -74,7 +83,8 @@ def _counted(sheet: Sheet, role: str) -> Stamps:
         # A spreadsheet keeps too few decimals for whole seconds.
         seconds = np.round((values - EXCEL_DAYS_TO_1970) * 1440) * 60
     else:
-        seconds = np.round(values / next((unit for unit in (1, 1e3, 1e6) if size / unit < LATEST), 1e9))
+        seconds = values / next((unit for unit in (1, 1e3, 1e6) if size / unit < LATEST), 1e9)
+        seconds = np.floor(seconds + 1e-6) if sheet.holds_ticks else np.round(seconds)
     sheet.origin.refuse(~((seconds > 10**8) & (seconds < LATEST)), lambda row: f"{sheet.cell(role, row)} is no date.")
     return Stamps(seconds.astype(np.int64), "plain" if in_days else "epoch")
 
@@ -97,7 +107,7 @@ def _split(sheet: Sheet, column: pa.ChunkedArray) -> tuple[Spellings, Spellings]
 def _spellings(sheet: Sheet, column: pa.ChunkedArray) -> Spellings:
     texts = pc.unique(column)
     if len(texts) > MAX_SPELLINGS:
-        raise sheet.origin.error(0, f"over {MAX_SPELLINGS:,} different days or times of day. Are these ticks?")
+        raise sheet.origin.error(0, f"over {MAX_SPELLINGS:,} different days or times of day.")
     return Spellings(texts.to_pylist(), pc.index_in(column, texts).to_numpy())
 
 

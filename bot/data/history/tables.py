@@ -1,7 +1,11 @@
-"""From a text file, a Parquet file or a DataFrame to a sheet."""
+"""From a text file, packed or not, a Parquet file or a DataFrame to a sheet."""
 
+import gzip
 import re
+import zlib
+from collections.abc import Sequence
 from pathlib import Path
+from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 import pandas as pd
@@ -13,14 +17,15 @@ import pyarrow.parquet
 from bot.data.history import headings
 from bot.data.history.layout import PADDING, Layout, find_layout
 from bot.data.history.sheet import MAX_ROWS, PRICES, Mask, Origin, Sheet, as_text
-from bot.text import read_text
+from bot.text import decoded, read_text
 from kernels.errors import UserError
 
 MAX_BYTES = 1_500 * 10**6
 MAX_ODD_LINES = 100_000
 
 
-def read_sheet(path: Path) -> Sheet:
+def read_sheet(path: Path, columns: Sequence[str] = ()) -> Sheet:
+    """`columns` are the headings of further ones to read."""
     with path.open("rb") as file:
         if not file.seekable():
             raise UserError(f"{path} is a pipe: save the history as a file.")
@@ -29,21 +34,56 @@ def read_sheet(path: Path) -> Sheet:
             try:
                 parquet = pyarrow.parquet.ParquetFile(file)
                 _limit_rows(str(path), parquet.metadata.num_rows)
-                return _typed(parquet.read(), str(path))
+                return _typed(parquet.read(), str(path), columns)
             except (pa.ArrowException, OSError, ValueError) as error:
                 raise UserError(f"{path} is a damaged Parquet file: {error}") from None
-    if signature.startswith((b"PK\3\4", b"\xd0\xcf", b"\x1f\x8b")):
-        raise UserError(f"{path} is a workbook or an archive: save it as CSV, or unpack it.")
-    return _text(path)
+    if signature.startswith(b"\xd0\xcf"):
+        raise UserError(f"{path} is a workbook: save it as CSV.")
+    return _text(path, signature.startswith((b"PK\3\4", b"\x1f\x8b")), columns)
 
 
-def frame_sheet(frame: pd.DataFrame) -> Sheet:
+def _unpacked(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            zipped = file.read(2) == b"PK"
+        if not zipped:
+            with gzip.open(path) as packed:
+                content = packed.read(MAX_BYTES + 1)
+        else:
+            with ZipFile(path) as archive, archive.open(_table_in(archive, path)) as member:
+                content = member.read(MAX_BYTES + 1)
+    except (BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, RuntimeError, NotImplementedError) as error:
+        raise UserError(f"{path} cannot be unpacked ({error}): download it again, or save it as CSV.") from None
+    _limit_bytes(path, len(content))
+    return content
+
+
+def _table_in(archive: ZipFile, path: Path) -> str:
+    """HistData packs a report beside the table."""
+    names = [name for name in archive.namelist() if not name.startswith("__MACOSX")]
+    tables = [name for name in names if name.lower().endswith((".csv", ".tsv"))]
+    tables = tables or [name for name in names if name.lower().endswith(".txt")]
+    if not tables:
+        raise UserError(f"{path} is a workbook, or an archive without a table: save it as CSV.")
+    if tables[1:]:
+        raise UserError(f"{path} holds {len(tables)} tables: unpack it, and give the folder.")
+    _limit_bytes(path, archive.getinfo(tables[0]).file_size)
+    return tables[0]
+
+
+def _limit_bytes(path: Path, size: int) -> None:
+    if size > MAX_BYTES:
+        raise UserError(f"{path} unpacks to more than the limit of {MAX_BYTES // 10**6:,} MB.")
+
+
+def frame_sheet(frame: pd.DataFrame, further: Sequence[str] = ()) -> Sheet:
     _limit_rows("DataFrame", len(frame))
     if frame.columns.nlevels == 2 and frame.columns.get_level_values(1).nunique() == 1:  # one ticker's, from yfinance
         frame = frame.droplevel(1, axis=1)
     flat = frame.reset_index(drop=isinstance(frame.index, pd.RangeIndex), allow_duplicates=True)
     columns = [column if column.dtype.kind in "fiM" else column.astype("string") for _, column in flat.items()]
-    return _typed(pa.Table.from_arrays(list(map(pa.array, columns)), list(map(str, flat.columns))), "DataFrame")
+    table = pa.Table.from_arrays(list(map(pa.array, columns)), list(map(str, flat.columns)))
+    return _typed(table, "DataFrame", further)
 
 
 def _limit_rows(source: str, rows: int) -> None:
@@ -51,12 +91,13 @@ def _limit_rows(source: str, rows: int) -> None:
         raise UserError(f"{source} has {rows:,} rows, and the limit is {MAX_ROWS:,}.")
 
 
-def _typed(table: pa.Table, source: str) -> Sheet:
+def _typed(table: pa.Table, source: str, further: Sequence[str]) -> Sheet:
     origin = Origin(source, np.arange(1, len(table) + 1), "row")
     if not len(table):
         raise UserError(f"{source} holds no bars.")
     try:
         roles = headings.roles(table.column_names, [as_text(column[0]) for column in table.columns], origin.notes)
+        roles |= headings.further(table.column_names, further)
     except ValueError as error:
         raise UserError(f"{source}: {error}") from None
     columns = {}
@@ -73,10 +114,14 @@ def _typed(table: pa.Table, source: str) -> Sheet:
     return _bars_only(Sheet(origin, columns, {role: table.column_names[index] for role, index in roles.items()}))
 
 
-def _text(path: Path) -> Sheet:
-    text = read_text(path, MAX_BYTES)
+def _text(path: Path, packed: bool, further: Sequence[str]) -> Sheet:
+    text = decoded(_unpacked(path), path) if packed else read_text(path, MAX_BYTES)
     notes: list[str] = []
     layout = find_layout(text, str(path), notes)
+    try:
+        layout.roles.update(headings.further(layout.titles, further))
+    except ValueError as error:
+        raise UserError(f"{path}: {error}") from None
     content = text.encode()
     del text
     table, skipped = _parse(content, layout, path)
@@ -89,7 +134,8 @@ def _text(path: Path) -> Sheet:
     del content, table
     for role in columns:  # one at a time, to hold one copy of the text
         columns[role] = pc.utf8_trim(columns[role], PADDING)
-    return _bars_only(Sheet(origin, columns, layout.headings))
+    titles = {role: layout.titles[index] for role, index in layout.roles.items()} if layout.titles else {}
+    return _bars_only(Sheet(origin, columns, titles))
 
 
 def _parse(content: bytes, layout: Layout, path: Path) -> tuple[pa.Table, list[int]]:
@@ -128,14 +174,15 @@ def _parse(content: bytes, layout: Layout, path: Path) -> tuple[pa.Table, list[i
 
 def _bars_only(sheet: Sheet) -> Sheet:
     """Drops the rows without any price, such as blank ones and repeated headings, and the totals below the bars."""
-    priced = np.logical_or.reduce([_has_number(sheet.columns[role]) for role in PRICES])
+    priced = np.logical_or.reduce([_has_number(sheet.columns[role]) for role in sheet.prices])
     stamps = [column for role, column in sheet.columns.items() if role in ("date", "time")]
     dated = np.logical_or.reduce(list(map(_has_number, stamps)))
     if not (priced & dated).any():
         raise UserError(f"{sheet.origin.source} holds no bars: no {sheet.origin.unit} has a date and prices.")
     kept = priced.copy()
     kept[len(dated) - int(dated[::-1].argmax()) :] = False
-    if (lost := ~kept & (priced | dated)).any():
+    # A trade on an exchange is a tick without a quote.
+    if (lost := ~kept & (priced | (dated & (not sheet.holds_ticks)))).any():
         first = sheet.origin.place(int(lost.argmax()))
         sheet.origin.notes.append(f"Rows without prices or without a date are left out: {lost.sum():,}, from {first}.")
     if not kept.all():

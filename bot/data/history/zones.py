@@ -9,7 +9,7 @@ import pandas as pd
 from bot.config.market import SERVER, MarketSettings
 from bot.data.history.sheet import Ints, Origin
 from bot.data.history.stamps import Stamps
-from bot.market.bars import iso, weekend
+from bot.market.bars import DAY, iso, weekend
 from bot.market.clock import Clock
 
 
@@ -36,6 +36,28 @@ def moments(stamps: Stamps, headings: dict[str, str], settings: MarketSettings, 
 def on_clock(utc: Ints, clock: Clock) -> Ints:
     local = pd.DatetimeIndex(utc.astype("datetime64[s]"), tz="UTC").tz_convert(clock.zone).tz_localize(None)
     return local.to_numpy("datetime64[s]").astype(np.int64) + clock.shift
+
+
+def on_server(utc: Ints, length: int, clock: Clock, origin: Origin) -> Ints:
+    """The server's times for sorted bars. They never run back, or a bar would close on a price from the next one."""
+    shown = on_clock(utc, clock)
+    times = np.maximum.accumulate(shown)
+    if length < DAY and (again := np.diff(times) == 0).any():
+        origin.notes.append(
+            "The server's clock goes back while this market is open, so the repeated hour is added to the bar "
+            f"before it, first at {iso(times[again.argmax()])}."
+        )
+    return times
+
+
+def days_of(times: Ints, origin: Origin) -> Ints:
+    """The midnights of daily bars, which are often stamped with another zone's or with their session's start."""
+    days = times // DAY
+    weekdays = np.bincount((days + 3) % 7, minlength=7)
+    if (times % DAY).any():
+        origin.notes.append("These daily bars do not start at the server's midnight: each is taken for its day's.")
+        days += (times % DAY > DAY // 2) & (weekdays[6] > 2 * weekdays[4])  # stamped the evening before
+    return days * DAY
 
 
 def zone_in(heading: str) -> str | None:
