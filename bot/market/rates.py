@@ -26,6 +26,11 @@ class Rates(NamedTuple):
     def at_each(self, times: NDArray[np.int64]) -> Floats:
         return self.values[np.maximum(self.times.searchsorted(times, "right") - 1, 0)]
 
+    def fixed_at(self, times: NDArray[np.int64], value: float) -> "Rates":
+        """With this value from each of these times on, until the next that is known."""
+        places = self.times.searchsorted(times, "right")
+        return Rates(np.insert(self.times, places, times), np.insert(self.values, places, value))
+
     def inverted(self) -> "Rates":
         return Rates(self.times, 1 / self.values)
 

@@ -66,13 +66,15 @@ class Converter:
         unserved = {route: times[self._stale(route, times)] for route in routes}
         route = min(routes, key=lambda route: len(unserved[route]))
         note = f"Profit is converted to {terms.currency} by {' and '.join(self._pairs[leg].symbol for leg in route)}."
+        rates = self._along(route)
         if len(missed := unserved[route]):
             spans = ", and ".join(self._pairs[leg].span for leg in route)
             lack = f"no rate for {len(missed):,} bars of {market.source}, from {iso(missed[0])} to {iso(missed[-1])}"
             if terms.conversion_rate == NO_RATE:
-                raise UserError(f"{spans}, so there is {lack}. Give a longer history, or set --from and --to.")
-            note += f" There is {lack}: the last one before serves, or else the first."
-        rates = self._along(route)
+                fix = f"Give a longer history, or narrow --from and --to, or {fixed_rate_advice(terms)}"
+                raise UserError(f"{spans}, so there is {lack}. {fix}")
+            rates = rates.fixed_at(missed, terms.conversion_rate)
+            note += f" There is {lack}: the fixed rate, {terms.conversion_rate:g}, serves there."
         terms = replace(terms, conversion_rate=rates.at(int(market.bars["time"][0])))
         return market._replace(terms=terms, rates=rates, notes=(*market.notes, note))
 
