@@ -1,4 +1,4 @@
-"""Technical indicators as MetaTrader 5 defines them. As there, the bars before the first value hold 0."""
+"""The indicators that saved models read, to the last bit. As in MetaTrader, the bars before the first value hold 0."""
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
