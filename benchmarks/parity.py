@@ -1,19 +1,28 @@
 """The real `live` command against `replay` over the same 1,000 bars, with the bot killed in between.
 
+Plans need a poll at each price within a bar, so for them the live bot is polled by hand, in this process.
+
 python -m benchmarks.parity
 """
 
+import os
 import random
 import tempfile
 from pathlib import Path
 
+from loguru import logger
+
+from bot.cli.init import EXAMPLES
 from bot.config import load
 from bot.data.demo import planted_market, trend
 from bot.journal.run import read_run
 from bot.research.backtest import trade_unseen
+from tests.brokers.markets import walk
 from tests.fake_terminal import FakeTerminal
 from tests.live.learners import facts, unproven_model
-from tests.live.rig import Command
+from tests.live.parity import differences
+from tests.live.rig import ROOT, Bench, Command
+from tests.live.soak import PLANNING
 
 TRAINED, BARS, KILLS = 3000, 1000, 8
 
@@ -36,7 +45,26 @@ def compare(strategy, folder):
     print(f"{strategy}: the same {len(live[0]):,} decisions and {len(live[1])} trades, with {KILLS} kills")
 
 
+def compare_plans(strategy, folder):
+    market = walk(6000 + BARS + 1, seed=2)
+    with FakeTerminal([market], start=int(market.bars["time"][6000])) as terminal:
+        os.environ.update(terminal.environment())
+        bench = Bench(terminal, folder, {"strategy": str(strategy)}, "risk.lots=0.1")
+        trades, different = differences(bench, market, BARS, kill_every=BARS // KILLS)
+        bench.stop()
+    print(
+        f"{Path(strategy).name}: {trades} trades, {len(different)} differences, {bench.kills} kills",
+        *different,
+        sep="\n",
+    )
+    return len(different)
+
+
 if __name__ == "__main__":
+    logger.remove()
+    files = [PLANNING, *(ROOT / "strategies" / "examples" / f"{name}.py" for name in EXAMPLES)]
+    with tempfile.TemporaryDirectory() as folder:
+        assert not sum(compare_plans(file, Path(folder, str(place))) for place, file in enumerate(files))
     for strategy in "genetic", "evd":
         with tempfile.TemporaryDirectory() as folder:
             compare(strategy, Path(folder))

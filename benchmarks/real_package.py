@@ -13,6 +13,7 @@ import sys
 from bot.brokers.mt5 import host, terminal
 from bot.brokers.mt5.bridge import Bridge, Failed
 from bot.brokers.mt5.broker import Mt5Broker
+from bot.brokers.mt5.trial import trial_trades
 from bot.brokers.port import Order
 from bot.config import Config
 from tests.brokers.markets import walk
@@ -25,7 +26,11 @@ def record():
 
     class Recorder(Bridge):
         def call(self, name, *arguments, **keywords):
-            shape = name, len(arguments), arguments[0]["type"] if name == "order_send" else None
+            shape = (
+                name,
+                len(arguments),
+                (arguments[0]["action"], arguments[0].get("type")) if name == "order_send" else None,
+            )
             calls[shape] = name, arguments, keywords
             return super().call(name, *arguments, **keywords)
 
@@ -38,7 +43,10 @@ def record():
         with Mt5Broker(Config(terminal=login)) as broker:
             broker.terms("EURUSD"), broker.quote("EURUSD"), broker.bars("EURUSD", 100), broker.deals(0)
             broker.send(Order("EURUSD", 1, 2**63 - 1, stop=0.5))
+            fake.reopening_keeps_magic = False
+            fake.reopen_positions()
             broker.send(Order("EURUSD", -1, 1, closes=broker.positions()[0].id))
+            assert all(check.status == "ok" for check in trial_trades(broker, "EURUSD", 1))
             broker.in_flight("EURUSD", 1)
     os.environ.clear()
     os.environ.update(environment)
@@ -66,7 +74,8 @@ def main():
         code = error_of(bridge, *call)
         wrong += code != expected
         note = "a wrong call, to show that one is noticed" if expected == -2 else ""
-        print(f"{'ok' if code == expected else 'WRONG':6}{call[0]:22}{code}  {note}", flush=True)
+        kind = {key: call[1][0].get(key) for key in ("action", "type")} if call[0] == "order_send" else ""
+        print(f"{'ok' if code == expected else 'WRONG':6}{call[0]:22}{code}  {note or kind}", flush=True)
     bridge.close()
     return wrong
 

@@ -5,11 +5,13 @@ any send or commit. `soak_command` drives the command itself.
 
 python -m benchmarks.soak bars [SEED]    10,000 bars of a learning EVD agent, on a netting account
 python -m benchmarks.soak year [SEED]    a year of three symbols, with prop-firm rules, retraining and manual trades
+python -m benchmarks.soak plans [SEED]   2,000 bars of brackets, limits and trailing stops, hedging and then netting
 """
 
 import os
 import sys
 import tempfile
+from collections import Counter
 from pathlib import Path
 
 import psutil
@@ -21,7 +23,7 @@ from tests.brokers.markets import walk
 from tests.fake_terminal import FakeTerminal
 from tests.live.learners import QUICK
 from tests.live.rig import Bench
-from tests.live.soak import Soak
+from tests.live.soak import PLANNING, Soak
 
 HISTORY = 1100
 COMMON = {"strategy": "evd", "live": {"keep_bars": 1000, "history_bars": 1000}}
@@ -57,6 +59,18 @@ def bounded_state(bench):
     return f"journal {journal:.1f} MB and {ahead:.1f} written ahead, models {models:.1f} MB"
 
 
+def soak_plans(hedging, seed, folder):
+    market = walk(HISTORY + 2001, seed=seed)
+    with FakeTerminal([market], Simulator(hedging=hedging), int(market.bars["time"][HISTORY])) as terminal:
+        os.environ.update(terminal.environment())
+        bench = Bench(terminal, folder, BARS, {"strategy": PLANNING})
+        trial = Soak(bench, seed, rate=0.2)
+        trial.run(2000)
+        requests = Counter(sent.request["action"] for sent in terminal.log)
+        print("hedging" if hedging else "netting", trial.finish(), "requests by action:", dict(requests), flush=True)
+        bench.stop()
+
+
 def soak(year, seed, folder):
     bars, settings = (52 * 120, YEAR) if year else (10_000, BARS)
     symbols = list(PRICES.items())[: 3 if year else 1]
@@ -77,8 +91,13 @@ def soak(year, seed, folder):
 
 
 if __name__ == "__main__":
-    if sys.argv[1:2] not in (["bars"], ["year"]):
+    if sys.argv[1:2] not in (["bars"], ["year"], ["plans"]):
         sys.exit(__doc__)
     logger.remove()
     with tempfile.TemporaryDirectory() as folder:
-        soak(sys.argv[1] == "year", int(sys.argv[2]) if sys.argv[2:] else 0, Path(folder))
+        seed = int(sys.argv[2]) if sys.argv[2:] else 0
+        if sys.argv[1] == "plans":
+            for hedging in True, False:
+                soak_plans(hedging, seed, Path(folder, str(hedging)))
+        else:
+            soak(sys.argv[1] == "year", seed, Path(folder))

@@ -11,6 +11,7 @@ from gymnasium.error import InvalidAction, ResetNeeded
 from gymnasium.spaces import Box, Discrete
 
 from bot.config import Config, load
+from bot.data.calendar import calendar_for
 from bot.data.demo import demo_market
 from bot.data.frames import to_market
 from bot.engine.cycle import Cycle
@@ -106,7 +107,8 @@ class MarketEnv(gymnasium.Env[Vector, np.int64]):
     def _episode(self) -> Iterator[Cycle]:
         market = self._market._replace(bars=self._market.bars[: self._place + self._length])
         start = int(market.bars["time"][self._place])
-        playback = Playback(self._config, [market], {market.symbol: self._strategy}, start)
+        calendar = calendar_for(self._config, market.bars)
+        playback = Playback(self._config, [market], {market.symbol: self._strategy}, start, calendar=calendar)
         for _ in playback.bar_by_bar():
             yield playback.cycle
         self._run = Run.of_playback(playback)

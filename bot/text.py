@@ -37,3 +37,12 @@ def is_url(text: str) -> bool:
 def printable(text: str) -> str:
     """On one line, and with no control character that could steer a terminal."""
     return text if text.isprintable() else "".join(letter if letter.isprintable() else " " for letter in text)
+
+
+def file_version(path: Path) -> tuple[int, int] | None:
+    """Changes when the file does."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_size

@@ -122,6 +122,7 @@ def warming_up(units: int) -> Signal:
 class Strategy(ABC):
     """Turns closed bars into a wanted position."""
 
+    name = "The strategy"
     warmup = 1
     """Fewest closed bars that `decide` needs."""
     lookback = LOOKBACK

@@ -15,6 +15,15 @@ class Unavailable(Exception):
     """The broker gave no usable answer. Wait and ask again: this never means "nothing there"."""
 
 
+class Unconfirmed(Unavailable):
+    """A tick is too far from the last one, in price or in time, to be believed before something bears it out."""
+
+    def __init__(self, text: str, time: int) -> None:
+        super().__init__(text)
+        self.time = time
+        """The latest that is known to have come."""
+
+
 class Account(NamedTuple):
     login: int
     server: str
@@ -25,6 +34,8 @@ class Account(NamedTuple):
     equity: float
     margin: float
     credit: float = 0.0
+    barred: str = ""
+    """Why no request would go through."""
 
 
 class Quote(NamedTuple):
@@ -73,9 +84,10 @@ class Deal(NamedTuple):
     symbol: str
     magic: int
     time: int
-    kind: Literal["in", "out", "reverse", "funds", "charge"]
-    """`funds` are deposits, withdrawals and credit; `charge` is any other booking without a trade."""
-    cause: Literal["program", "manual", "stop", "target", "stop-out", "other"]
+    kind: Literal["in", "out", "reverse", "funds", "credit", "charge"]
+    """`funds` are deposits and withdrawals; `credit` is the broker's money; `charge` is any other booking."""
+    cause: Literal["program", "manual", "stop", "target", "stop-out", "reopening", "other"]
+    """By `reopening`, clearing or a swap closes a position and opens it again under the same id."""
     lots: float
     price: float
     profit: float
@@ -130,8 +142,8 @@ Request = Order | Protect | Place | Cancel
 class Receipt(NamedTuple):
     outcome: Literal["done", "refused", "unknown"]
     reason: str = ""
-    retry: Literal["now", "later", "never"] = "never"
-    """After a refusal: at once with a fresh price, on a later poll, or not with this order."""
+    retry: Literal["now", "soon", "later", "never"] = "never"
+    """After a refusal: at once with a fresh price, on the next poll since it never left, after a rest, or not so."""
     lots: float = 0.0
     """Filled, which can be less than was asked for. The position may show up later than the receipt."""
     order: int = 0
@@ -146,11 +158,17 @@ class Broker(Protocol):
 
     def quote(self, symbol: str) -> Quote: ...
 
-    def bars(self, symbol: str, count: int) -> Bars:
-        """The latest closed bars: `count` of them, or all that exist."""
+    def bars(self, symbol: str, count: int, timeframe: str | None = None) -> Bars:
+        """The latest closed bars: `count` of them, or all that exist.
+
+        With a timeframe, the symbol need not be traded, and a bar is closed once its time is over.
+        """
 
     def positions(self) -> list[Position]:
         """Everyone's, in every symbol, oldest first."""
+
+    def resting(self) -> list[RestingOrder]:
+        """Everyone's, in every symbol."""
 
     def deals(self, since: int) -> list[Deal]:
         """Everyone's from that time on, oldest first."""
@@ -158,7 +176,7 @@ class Broker(Protocol):
     def in_flight(self, symbol: str, magic: int) -> bool:
         """Whether the broker is still working on such an order."""
 
-    def send(self, order: Order) -> Receipt:
+    def send(self, request: Request) -> Receipt:
         """Sends once and never repeats. Trouble on the way is an outcome, not an exception."""
 
 

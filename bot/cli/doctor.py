@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from bot.brokers.mt5.broker import Mt5Broker
-from bot.brokers.mt5.checkup import Diagnosis, examine, trial_trade
+from bot.brokers.mt5.checkup import Diagnosis, examine
+from bot.brokers.mt5.trial import trial_trades
 from bot.cli import options
 from bot.config import Config
 from bot.models.training import device_name
@@ -20,7 +21,8 @@ def command(
     config_file: options.ConfigFile = None,
     overrides: options.Overrides = None,
     test_trade: Annotated[
-        bool, typer.Option("--test-trade", help="Open and close one minimum lot, on a demo account only.")
+        bool,
+        typer.Option("--test-trade", help="Try each kind of request with the minimum lot, on a demo account only."),
     ] = False,
     register_opencl: Annotated[
         bool, typer.Option("--register-opencl", help="Add the embedded OpenCL runtime to the Windows registry.")
@@ -42,7 +44,6 @@ def command(
 
 
 def _checks(config: Config, test_trade: bool, register_opencl: bool) -> Iterator[Diagnosis]:
-
     if register_opencl:
         yield Diagnosis("OpenCL registry", "ok", register())
     try:
@@ -56,6 +57,6 @@ def _checks(config: Config, test_trade: bool, register_opencl: bool) -> Iterator
             yield check
         if test_trade and ready:
             # Another magic number than the bot's, or a running bot would take the position for its own.
-            yield trial_trade(broker, config.market.symbols[0], config.live.magic + 1)
+            yield from trial_trades(broker, config.market.symbols[0], config.live.magic + 1)
         elif test_trade:
             yield Diagnosis("Test trade", "failed", "not made", "put the failures above right first")

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from bot.cli import options
+from bot.config import file_in_use
 from bot.live.service import live
 
 
@@ -22,6 +23,7 @@ def command(
 
     With no model, a learner first trains on the terminal's history. A restart goes on where the last run ended.
     """
-    status = live(options.configure(config_file, overrides, strategy, model), seed=seed, dry_run=dry_run, once=once)
+    config = options.configure(config_file, overrides, strategy, model)
+    status = live(config, file_in_use(config_file), seed=seed, dry_run=dry_run, once=once)
     if as_json:
         options.print_json(status)

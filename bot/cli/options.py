@@ -43,6 +43,7 @@ StrategyName = Annotated[
     str | None,
     typer.Option("--strategy", metavar="S", help="evd, genetic, flat, hold, random, crossover, or your own FILE.py."),
 ]
+OneSymbol = Annotated[str | None, typer.Argument(metavar="[SYMBOL]", help="Default: all of them.")]
 ModelFile = Annotated[Path | None, typer.Option("--model", metavar="FILE", help="A trained model.")]
 From = Annotated[str | None, typer.Option("--from", metavar="DATE", help="First day, as in 2020-01-31.")]
 To = Annotated[str | None, typer.Option("--to", metavar="DATE", help="First day that is left out.")]

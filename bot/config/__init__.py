@@ -111,12 +111,7 @@ class Config(Settings):
 
 def load(path: Path | None = None, overrides: Sequence[str | dict[str, Any]] = ()) -> Config:
     """Reads the file, or `config.toml` if there is one, then applies each `section.key=VALUE` or table in turn."""
-    if path is None and DEFAULT_FILE.exists():
-        path = DEFAULT_FILE
-    values = {} if path is None else read_file(path)
-    for override in overrides:
-        values = merged(values, parse_override(override) if isinstance(override, str) else override)
-    config = checked(Config, anchored(values, Path()))
+    config = checked(Config, _values(path, overrides))
     for name, own in config.symbols.items():
         if shared := sorted(own.risk.keys() & ACCOUNT_WIDE):
             raise UserError(f"symbols.{name}.risk.{shared[0]} guards the whole account: set it under [risk].")
@@ -124,3 +119,25 @@ def load(path: Path | None = None, overrides: Sequence[str | dict[str, Any]] = (
             raise UserError(f"symbols.{name}.market.{shared[0]} is the same for all symbols: set it under [market].")
         config.for_symbol(name)
     return config
+
+
+def load_for_closing(path: Path | None, overrides: Sequence[str]) -> Config:
+    """No mistake in a table that it does not need keeps `flatten` from its work."""
+    try:
+        return load(path, overrides)
+    except UserError:
+        values = _values(path, overrides)
+        if not values.keys() <= Config.model_fields.keys():
+            raise  # it may be a misspelt [live] or [terminal]
+        return checked(Config, {table: values[table] for table in ("terminal", "live", "market") if table in values})
+
+
+def file_in_use(path: Path | None) -> Path | None:
+    return DEFAULT_FILE if path is None and DEFAULT_FILE.exists() else path
+
+
+def _values(path: Path | None, overrides: Sequence[str | dict[str, Any]]) -> dict[str, Any]:
+    values = read_file(file) if (file := file_in_use(path)) else {}
+    for override in overrides:
+        values = merged(values, parse_override(override) if isinstance(override, str) else override)
+    return anchored(values, Path())

@@ -18,16 +18,28 @@ class Risk(Settings):
     """Sizes an entry to lose this share of equity at its stop."""
     stop_atr: float = Field(3, ge=0, le=1000)
     """Distance of the stop-loss in ATRs; 0 is none."""
+    target_atr: float = Field(0, ge=0, le=1000)
+    """Distance of the take-profit in ATRs; 0 is none, as for the next three."""
+    trail_atr: float = Field(0, ge=0, le=1000)
+    """On each bar, the stop moves up to this many ATRs from the last close."""
+    break_even_atr: float = Field(0, ge=0, le=1000)
+    """Once a bar closes this many ATRs in profit, the stop moves to the entry price."""
+    max_bars: int = Field(0, ge=0, le=1000)
+    """A position is closed after this many bars."""
     max_units: int = Field(5, ge=1, le=1000)
     """How many entries a stacking strategy may pile up."""
     quiet_hours: tuple[Hour, ...] = (0, 1)
     """Server hours in which a strategy cannot change its position."""
     cooldown_bars: int = Field(4, ge=0, le=100_000)
-    """After a stop or a manual close, that side stays shut for this many bars or until the signal changes."""
+    """After a stop, a target or a time exit, that side stays shut for this many bars or until the signal changes."""
     max_spread_points: float | None = Field(None, gt=0)
-    """No entry while the spread is wider."""
+    """No entry while the spread is wider. Left out, orders by signal wait while it is five times the usual."""
     weekend_flat_hour: Hour | None = None
-    """From this server hour on Friday, nothing is held until Monday."""
+    """From this server hour on Friday, or before the market shuts, nothing is held until Monday."""
+    calendar: str | None = None
+    """A file or a URL of economic events. Around those of high impact, no order is sent by signal."""
+    news_minutes: float = Field(15, ge=0, le=1440)
+    """Before and after each."""
 
     daily_loss_percent: float = Field(2, ge=0, le=100)
     """0 is no limit."""
@@ -44,6 +56,12 @@ class Risk(Settings):
     """A prop firm's starting capital. Both percentages are then of this amount, and the drawdown starts from it."""
     max_total_lots: float | None = Field(None, gt=0)
     """No entry takes the lots open on the account, in all symbols and manual ones included, above this."""
+    max_leverage: float = Field(20, ge=0, le=100_000)
+    """No entry takes the worth of the bot's positions above this many times equity; 0 is no limit."""
+    profit_target_percent: float = Field(0, ge=0, le=100_000)
+    """Once equity has gained this much, the bot closes out and halts; 0 is no target."""
+    max_requests_per_day: int = Field(2000, ge=0, le=10_000_000)
+    """To the broker, of which a quarter may fall in one hour; 0 is no limit."""
 
     @field_validator("reset_timezone")
     @classmethod
@@ -64,6 +82,7 @@ class Risk(Settings):
 ACCOUNT_WIDE = (
     *("daily_loss_percent", "daily_base", "reset_hour", "reset_timezone"),
     *("max_drawdown_percent", "drawdown", "account_size", "max_total_lots"),
+    *("max_leverage", "profit_target_percent", "max_requests_per_day", "calendar"),
 )
 """The keys of `Risk` that one symbol cannot override."""
 

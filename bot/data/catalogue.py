@@ -58,9 +58,9 @@ def stated_terms(
     terms = replace(fetched or _assumed(symbol, costs, currency, digits, spread), symbol=symbol)
     source = terms.profit_currency or "".join(currencies(symbol)[-1:])
     terms = with_costs(replace(terms, profit_currency=source), costs)
-    if fetched and terms.currency != currency and "money" in (terms.swap_long_unit, terms.swap_short_unit):
-        if costs.swap_long is None or costs.swap_short is None:
-            raise UserError(f"{history} has its swaps in {terms.currency}: set them for an account in {currency}.")
+    swaps_are_set = costs.swap_long is not None and costs.swap_short is not None
+    if fetched and terms.currency != currency and terms.swap_long_unit == "money" and not swaps_are_set:
+        raise UserError(f"{history} has its swaps in {terms.currency}: set them for an account in {currency}.")
     if not fetched or terms.currency != currency or terms.profit_currency != source:
         terms = _in_currency(terms, currency)
     if costs.conversion_rate and terms.conversion_rate != 1:

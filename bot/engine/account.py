@@ -7,21 +7,20 @@ inferred from one of them alone: a difference is a reason to wait.
 from collections.abc import Callable
 from math import inf
 
-from bot.brokers.port import Account, Broker, Deal, Position, Unavailable
+from bot.brokers.port import Account, Broker, Position, RestingOrder, Unavailable
+from bot.engine.deals import NO_RESULT, DealBook, net
 from bot.engine.recorder import Recorder
-from bot.engine.records import Event, EventKind, Fill, Intent
+from bot.engine.records import Intent
 from bot.engine.state import Booked
-from bot.market import money
-from bot.market.money import DAY, exact
+from bot.market.bars import DAY
+from bot.market.money import exact
 from bot.market.terms import Terms
 from kernels.errors import UserError
 
-DUST = 1e-9
-"""Lots that are only rounding."""
-
-
-def net(deal: Deal) -> float:
-    return deal.profit + deal.commission + deal.swap
+MISMATCH = 0.01
+"""Share of equity by which the stated one may differ from the balance and the positions, read a moment apart."""
+LASTING_READS = 3
+"""After which a stated equity is believed, though the positions do not bear it out."""
 
 
 class Bookkeeper:
@@ -38,21 +37,29 @@ class Bookkeeper:
         """Market time: that of the latest quote."""
         self.positions: list[Position] = []
         self.ours: dict[str, list[Position]] = {}
-        self.result = self._realised = sum(self.accounts.realised.values())
+        self.resting: dict[str, list[RestingOrder]] = {}
+        """Ours, by symbol."""
+        self.sees_orders = True
+        """If not, `resting` is as it was last seen."""
+        self.equity = 0.0
+        """The owner's, so without the broker's credit."""
+        self._deals = DealBook(journal, magic, self.terms)
+        self.exits = self._deals.exits
+        self.result = self._deals.realised
         """Of all our trades, open and closed."""
         self.funds = self.accounts.funds
+        """What the owner has paid in, less what was taken out. Only its changes mean anything."""
         self.missing = 0.0
         """The fall of the balance that no deal explains."""
         self.sure = True
         """False for a moment after a change of the balance that no deal explains."""
         self.blind = ""
         """Why the positions could not be read."""
-        self.exits: dict[str, int] = {}
-        """By symbol, when a position of ours was last closed."""
         self._shape: list[tuple[int, float]] | None = None
         self._cash, self._sighted = 0.0, stopwatch()
         self._gap_since = self._sighted if self.accounts.doubtful else -inf
         self._tidy = self._traded = False
+        self._mismatches = 0
 
     def read(self, latest_tick: int = 0) -> None:
         self.now = latest_tick or self.now
@@ -63,6 +70,8 @@ class Bookkeeper:
             raise
 
     def _read(self) -> None:
+        # The orders come first: one that fills meanwhile then shows twice rather than not at all.
+        orders_changed = self._read_orders()
         self.account = account = self.broker.account()
         try:
             self.positions, self.blind = self.broker.positions(), ""
@@ -71,15 +80,46 @@ class Bookkeeper:
             self._interrupt()
         accounts, cash = self.accounts, account.balance + account.credit
         shape = [(position.id, position.lots) for position in self.positions]
-        if not self._tidy or cash != self._cash or shape != self._shape or self._orders.unsettled:
+        if not self._tidy or cash != self._cash or shape != self._shape or orders_changed or self._orders.unsettled:
             self._traded |= shape != self._shape and self._shape is not None
             self._catch_up(cash)
             self._shape, self._cash = shape, cash
-        self.ours, self.result = {}, self._realised
+        self.ours, self.result, floating = {}, self._deals.realised, 0.0
         for position in self.positions:
+            floating += position.profit + position.swap
             if position.id in accounts.open or (position.magic == self.magic and position.id not in accounts.shared):
                 self.ours.setdefault(position.symbol, []).append(position)
                 self.result += position.profit + position.swap
+        self.equity = account.equity - account.credit
+        if abs(self.equity - account.balance - floating) > MISMATCH * account.balance:
+            self._doubt_equity(account.balance + floating)
+        else:
+            self._mismatches = 0
+
+    def _read_orders(self) -> bool:
+        """Returns whether they have changed."""
+        before = self.resting
+        try:
+            orders, self.sees_orders = self.broker.resting(), True
+        except Unavailable:
+            self.sees_orders = False
+            return False
+        if not (orders or before):
+            return False
+        self.resting = {}
+        for order in orders:
+            if order.magic == self.magic:
+                self.resting.setdefault(order.symbol, []).append(order)
+        return self.resting != before
+
+    def _doubt_equity(self, by_positions: float) -> None:
+        """One wrong figure must bring no halt and no new peak. In a real crash, the positions show the loss too."""
+        self._mismatches += 1
+        if self.blind:
+            again = self.broker.account()
+            self.equity = min(max(self.equity, again.equity - again.credit), by_positions)
+        elif self._mismatches < LASTING_READS or by_positions < self.equity:
+            self.equity = by_positions
 
     def _interrupt(self) -> None:
         """Time without answers does not count as time in which the broker could have shown something."""
@@ -113,8 +153,32 @@ class Bookkeeper:
         return any(position.symbol == symbol and position not in ours for position in self.positions)
 
     def entries_on_the_way(self) -> list[Intent]:
-        last_orders = (self._orders.recent[symbol][-1] for symbol in self._orders.unsettled)
-        return [order for order in last_orders if not order.closes]
+        """Those that the broker shows neither as filled nor as resting, and that may fill all the same."""
+        orders, now = self._orders, self.now
+        return [
+            intent
+            for symbol, recent in orders.recent.items()
+            for intent in recent
+            if (intent.doubt_until > now and intent.booked != intent.lots)
+            or (intent is recent[-1] and symbol in orders.unsettled and not intent.closes)
+        ]
+
+    def ordered_levels(self, position: Position) -> tuple[float, float]:
+        """The stop and the target with which it was opened. Its deal can show later than it does."""
+        if booked := self.accounts.open.get(position.id):
+            return booked.stop, booked.target
+        recent = reversed(self._orders.recent.get(position.symbol, ()))
+        source = next((order for order in recent if not order.closes and order.lots * position.lots > 0), position)
+        return source.stop, source.target
+
+    def entry_price(self, symbol: str) -> float:
+        """By the deals, since clearing restates a position at each day's price."""
+        paid = lots = 0.0
+        for position in self.ours[symbol]:
+            booked = self.accounts.open.get(position.id)
+            paid += abs(position.lots) * ((booked and booked.price) or position.price)
+            lots += abs(position.lots)
+        return exact(paid / lots)
 
     def unexplained(self, symbol: str) -> float:
         """Our lots by the positions, less those by the deals."""
@@ -127,9 +191,10 @@ class Bookkeeper:
         return all(each and not (each.ordered and each.symbol == symbol) for each in booked)
 
     def at(self, time: int, earlier: list[Position]) -> tuple[float, float]:
-        """Cash and equity at a moment just past, given the positions as they were last seen before it."""
+        """Balance and equity at a moment just past, given the positions as they were last seen before it."""
         deals = self.broker.deals(time)
-        cash = self._cash - sum(net(deal) for deal in deals if deal.kind != "funds" and deal.id in self.accounts.seen)
+        since = sum(net(deal) for deal in deals if deal.kind not in NO_RESULT and deal.id in self.accounts.seen)
+        cash = self.account.balance - since
         alive = {position.id for position in self.positions} | {deal.position for deal in deals}
         # Of a position that was not seen then, a loss counts as made since, and a gain as made before.
         floating = {p.id: max(p.profit + p.swap, 0.0) for p in self.positions if p.time < time}
@@ -145,7 +210,7 @@ class Bookkeeper:
             for overlap in 0, DAY:
                 for deal in self.broker.deals(max(accounts.latest - overlap, accounts.began)):
                     if deal.id not in accounts.seen:
-                        self._book(deal)
+                        self._deals.book(deal, self.positions)
                 self._tidy = abs(cash - accounts.cash) < 0.005 and self._positions_match()
                 if self._tidy and not self._orders.unsettled:
                     break
@@ -166,13 +231,18 @@ class Bookkeeper:
         accounts.open = {id: Booked(position.symbol, 0.0, position.stop) for id, position in ours.items()}
         for deal in deals:
             if deal.position in ours:
-                self._book(deal)
+                self._deals.book(deal, self.positions)
             accounts.seen[deal.id] = deal.time
         kept = ours.keys() - accounts.shared
-        accounts.open = {id: Booked(p.symbol, p.lots, p.stop, ordered=False) for id, p in ours.items() if id in kept}
+        accounts.open = {
+            id: Booked(held.symbol, held.lots, held.stop, ordered=False, target=held.target)
+            for id, held in ours.items()
+            if id in kept
+        }
+        accounts.theirs = {position.id for position in self.positions} - ours.keys()
         accounts.login, accounts.server, accounts.currency = account.login, account.server, account.currency
         accounts.began = accounts.latest = self.now
-        accounts.cash = accounts.opening = cash
+        accounts.cash, accounts.opening = cash, account.balance
 
     def _positions_match(self) -> bool:
         accounts = self.accounts
@@ -200,90 +270,5 @@ class Bookkeeper:
             self.sure = self.stopwatch() - self._gap_since >= self.patience
             if self.sure:
                 accounts.excused, accounts.doubtful = max(accounts.excused + accounts.doubtful, 0.0), 0.0
-        self.funds = accounts.funds + accounts.excused + accounts.doubtful
+        self.funds = accounts.funds + accounts.excused + accounts.doubtful - self.account.credit
         self.missing = max(-accounts.gap, 0.0)
-
-    def _book(self, deal: Deal) -> None:
-        accounts = self.accounts
-        if deal.kind == "funds":
-            accounts.funds += net(deal)
-            self.journal.add(Event(deal.time, EventKind.FUNDS, {"amount": net(deal)}))
-        elif deal.kind != "charge" and deal.position not in accounts.shared:
-            if deal.position in accounts.open and deal.kind != "out" and deal.magic != self.magic:
-                self._hand_over(deal)
-            elif deal.position in accounts.open or (deal.magic == self.magic and deal.kind == "in"):
-                self._book_ours(deal)
-        accounts.cash = exact(accounts.cash + net(deal))
-        accounts.latest = max(accounts.latest, deal.time)
-        accounts.seen[deal.id] = deal.time
-        if len(accounts.seen) % 64 == 0:
-            accounts.seen = {id: time for id, time in accounts.seen.items() if time >= accounts.latest - 2 * DAY}
-
-    def _hand_over(self, deal: Deal) -> None:
-        accounts = self.accounts
-        accounts.shared &= {position.id for position in self.positions}
-        accounts.shared.add(deal.position)
-        symbol = accounts.open[deal.position].symbol
-        if deal.kind == "reverse":
-            self._book_ours(deal._replace(kind="out", lots=-accounts.open[deal.position].lots))
-        accounts.open.pop(deal.position, None)
-        self.journal.add(Event(deal.time, EventKind.HANDED_OVER, {}, symbol))
-
-    def _book_ours(self, deal: Deal) -> None:
-        accounts, opens = self.accounts, deal.kind == "in"
-        intent = self._intent_behind(deal)
-        spread, slippage = deal.spread, deal.slippage
-        if intent and intent.bid and not (spread or slippage):
-            spread, slippage = money.friction(self.terms(deal.symbol), deal.lots, intent.bid, intent.ask, deal.price)
-        if intent:
-            intent.booked = exact(intent.booked + deal.lots)
-            intent.outcome = "done" if intent.outcome == "lost" else intent.outcome
-            self.journal.amend(intent)
-        elif opens and accounts.began:
-            self.journal.add(Event(deal.time, EventKind.NOT_OUR_ORDER, {"magic": self.magic}, deal.symbol))
-        if (booked := accounts.open.get(deal.position)) is None:
-            stop = intent.stop if intent else next((p.stop for p in self.positions if p.id == deal.position), 0.0)
-            booked = accounts.open[deal.position] = Booked(deal.symbol, 0.0, stop, ordered=bool(intent))
-        booked.lots = exact(booked.lots + deal.lots)
-        if not booked.lots:
-            del accounts.open[deal.position]
-        if not opens:
-            self.exits[deal.symbol] = deal.time
-        accounts.realised[deal.symbol] = exact(accounts.realised.get(deal.symbol, 0.0) + net(deal))
-        self._realised = sum(accounts.realised.values())
-        fill = Fill(
-            id=deal.id,
-            position=deal.position,
-            symbol=deal.symbol,
-            time=deal.time,
-            opens=opens,
-            cause=intent.cause if intent else deal.cause,
-            lots=deal.lots,
-            price=deal.price,
-            stop=booked.stop,
-            profit=deal.profit,
-            commission=deal.commission,
-            swap=deal.swap,
-            spread=spread,
-            slippage=slippage,
-            intent=intent.id if intent else 0,
-        )
-        self.journal.add(fill)
-
-    def _intent_behind(self, deal: Deal) -> Intent | None:
-        if deal.magic != self.magic or (deal.kind != "in" and deal.cause not in ("program", "other")):
-            return None
-        closes = 0 if deal.kind == "in" else deal.position
-        lost = None
-        # Deals come in the order of their orders, but one that was given up has the least claim.
-        for intent in self._orders.recent.get(deal.symbol, ()):
-            if (
-                intent.booked != intent.lots
-                and intent.closes == closes
-                and intent.lots * deal.lots > 0
-                and abs(intent.booked + deal.lots) < abs(intent.filled or intent.lots) + DUST
-            ):
-                if intent.outcome != "lost":
-                    return intent
-                lost = lost or intent
-        return lost

@@ -1,4 +1,4 @@
-"""The daily-loss and drawdown limits, on the whole account's equity."""
+"""The daily-loss and drawdown limits and the profit target, on the whole account's equity."""
 
 from math import inf
 
@@ -19,6 +19,8 @@ class LossLimits:
     """The equity at which the next halt comes."""
     ceiling: float
     """The equity above which a trailing limit moves."""
+    goal: float
+    """The equity at which the profit target is reached."""
 
     def __init__(self, config: Config, books: Bookkeeper, journal: Recorder, afresh: bool = False) -> None:
         """With `afresh`, a drawdown halt is going to be lifted, so its limit holds no entry back."""
@@ -28,15 +30,17 @@ class LossLimits:
         self._reset_zone = Clock.named(self.risk.reset_timezone) if self.risk.reset_timezone else None
         self._set_floors()
 
-    def check(self) -> None:
+    def check(self, prices_are_sound: bool = True) -> None:
+        """A gain counts only on sound prices. A loss counts at once."""
         marks, books = self.marks, self._books
-        equity = books.account.equity
+        equity = books.equity
         if books.funds != marks.funds:
             self._allow_for_funds(books.funds - marks.funds, equity)
             marks.funds = books.funds
         if marks.start is None or marks.account_size != self.risk.account_size:
             marks.account_size = self.risk.account_size
             marks.start = marks.peak = marks.account_size or equity
+            marks.profit_from = None
             self._set_floors()
         # After a restart, the day is unknown until there is a price.
         if books.now and not books.blind:
@@ -44,29 +48,40 @@ class LossLimits:
                 self._start_day()
             if books.now < marks.day_end:
                 marks.positions, marks.missing = books.positions, books.missing
-        if equity > self.ceiling and books.sure:
-            marks.peak = equity
-            self._set_floors()
+        if books.sure and prices_are_sound:
+            if equity > self.ceiling:
+                marks.peak = equity
+                self._set_floors()
+            if equity >= self.goal:
+                self._halt(CloseOut.PROFIT)
         if equity <= self.floor:
             self._halt(CloseOut.DRAWDOWN if equity <= self.drawdown_floor else CloseOut.DAILY)
 
     def room(self) -> float:
         """What can be lost before the nearer limit."""
         nearer = self.day_floor if self._afresh else max(self.day_floor, self.drawdown_floor)
-        return self._books.account.equity - nearer
+        return self._books.equity - nearer
+
+    def allowances(self) -> dict[str, float]:
+        """Each loss limit's whole size."""
+        return {"daily": self._day_base - self.day_floor, "drawdown": self._drawdown_base - self.drawdown_floor}
 
     def halt_if_exhausted(self, least_risk: float) -> None:
         """Entries shrink as the drawdown limit nears, so it might never be reached. Once none fits, that is a halt."""
-        room = self._books.account.equity - self.drawdown_floor
+        room = self._books.equity - self.drawdown_floor
         half_the_allowance = (self._drawdown_base - self.drawdown_floor) / 2
-        if room < min(least_risk, half_the_allowance) and not (self._afresh or self._books.ours):
+        if room < min(least_risk, half_the_allowance) and not (self._afresh or self._books.ours or self.marks.halt):
             self._halt(CloseOut.DRAWDOWN, exhausted=True)
 
     def lift(self, now: int) -> None:
-        """Ends a halt. A limit that was reached counts anew from the present equity."""
-        marks, equity = self.marks, self._books.account.equity
+        """Ends a halt. A limit that was reached counts anew from the present equity, but a firm's never from lower."""
+        marks, equity = self.marks, self._books.equity
         if marks.halt == CloseOut.DRAWDOWN or equity <= self.drawdown_floor:
-            marks.start = marks.peak = equity
+            firms_size = None if self._afresh else marks.account_size
+            marks.profit_from = marks.profit_from or marks.start
+            marks.start, marks.peak = firms_size or equity, max(firms_size or 0.0, equity)
+        if marks.halt == CloseOut.PROFIT:
+            marks.profit_from = equity
         if marks.halt == CloseOut.DAILY or equity <= self.day_floor:
             marks.day_equity = marks.day_cash = equity
         self._journal.add(Event(now, EventKind.HALT_LIFTED, {"limit": marks.halt, "equity": equity}))
@@ -84,23 +99,33 @@ class LossLimits:
         floors = {None: max(self.day_floor, self.drawdown_floor), CloseOut.DAILY: self.drawdown_floor}
         self.floor = floors.get(marks.halt, -inf)
         self.ceiling = marks.peak if trailing and risk.max_drawdown_percent else inf
+        self._profit_base = marks.profit_from or marks.start or 0.0
+        has_goal = risk.profit_target_percent and self._profit_base and marks.halt in (None, CloseOut.DAILY)
+        self.goal = self._below(self._profit_base, -risk.profit_target_percent) if has_goal else inf
 
     def _below(self, base: float, percent: float) -> float:
         return round(base - (self.risk.account_size or base) * percent / 100, 6) if percent else -inf
 
     def _allow_for_funds(self, amount: float, equity: float) -> None:
-        """Moves the marks so that a deposit or withdrawal leaves each loss as large, next to its limit, as it was."""
+        """Moves the marks so that a deposit or withdrawal leaves each loss as large, next to its limit, as it was.
+
+        A prop firm's floor is the exception: no payout lowers it.
+        """
         marks, before = self.marks, equity - amount
         in_proportion = not self.risk.account_size and min(before, equity) > 0
 
         def moved(mark: float) -> float:
             return mark * (equity / before) if in_proportion else mark + amount
 
-        marks.peak = moved(marks.peak)
         marks.day_equity = moved(marks.day_equity)
         marks.day_cash = moved(marks.day_cash)
-        if marks.start is not None:
-            marks.start = moved(marks.start)
+        size = self.risk.account_size
+        if not size:
+            marks.peak = moved(marks.peak)
+            marks.start = marks.start and moved(marks.start)
+            marks.profit_from = marks.profit_from and moved(marks.profit_from)
+        elif amount > 0 and abs(self._books.account.balance - size) < 0.005:  # the firm has reset the account
+            marks.peak, marks.profit_from = size, None
         self._set_floors()
 
     def _start_day(self) -> None:
@@ -132,13 +157,12 @@ class LossLimits:
         return start, start + DAY
 
     def _halt(self, limit: CloseOut, *, exhausted: bool = False) -> None:
-        daily = limit == CloseOut.DAILY
-        facts = {
-            "equity": self._books.account.equity,
-            "floor": self.day_floor if daily else self.drawdown_floor,
-            "base": self._day_base if daily else self._drawdown_base,
-            "exhausted": exhausted,
-        }
+        level, base = {
+            CloseOut.DAILY: (self.day_floor, self._day_base),
+            CloseOut.DRAWDOWN: (self.drawdown_floor, self._drawdown_base),
+            CloseOut.PROFIT: (self.goal, self._profit_base),
+        }[limit]
+        facts = {"equity": self._books.equity, "floor": level, "base": base, "exhausted": exhausted}
         self._journal.add(Event(self._books.now, EventKind(limit), facts))
         self.marks.halt = limit
         self._set_floors()

@@ -7,6 +7,11 @@ from bot.engine.state import State
 from strategies.base import Bars
 
 
+def series_name(symbol: str, timeframe: str) -> str:
+    """Under which the bars that a strategy has asked for are kept, apart from those that it trades."""
+    return f"{timeframe} of {symbol}"
+
+
 class Recorder:
     def __init__(self) -> None:
         self.state = State()

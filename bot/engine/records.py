@@ -32,6 +32,11 @@ class Decision:
     obstacle: Obstacle | None = None
     """Why the position is not the wanted one."""
     cuts: tuple[Cut, ...] = ()
+    stop: float = 0.0
+    target: float = 0.0
+    """The position's, at the broker, after acting. 0 is none."""
+    resting: tuple[tuple[float, float], ...] = ()
+    """The lots and the price of each order that rested on this bar."""
 
 
 @dataclass(slots=True)
@@ -51,12 +56,25 @@ class Intent:
     ask: float
     """Both are 0 for an exit that could not wait for a quote."""
     outcome: str = "unknown"
-    """Then "done", "refused", or "lost" if the broker never showed a trace of it."""
+    """Then "done", "refused", or "lost" if the broker never showed a trace of it.
+
+    A stop or limit order is "resting", and then "done", "cancelled", or "gone" if it expired or was deleted.
+    """
     reason: str = ""
     filled: float = 0.0
     """By the broker's receipt."""
     booked: float = 0.0
     """By the deals seen so far."""
+    target: float = 0.0
+    price: float = 0.0
+    """At which it rests. 0 for an order at the market, like the next two."""
+    expires: int = 0
+    ticket: int = 0
+    ended: int = 0
+    doubt_until: int = 0
+    """What has not filled may still do so until then."""
+    why: str = ""
+    """The strategy's own words."""
 
 
 class Fill(NamedTuple):
@@ -79,15 +97,23 @@ class Fill(NamedTuple):
     slippage: float
     intent: int
     """0 if we did not order it."""
+    target: float = 0.0
+    why: str = ""
+    """The strategy's own words, if it asked for this."""
+    result: float = 0.0
+    """Of all the position's deals up to this one."""
 
 
 class EventKind(StrEnum):
     DAILY_HALT = "daily"
     DRAWDOWN_HALT = "drawdown"
+    PROFIT_HALT = "profit"
     HALT_LIFTED = "resume"
     NEW_DAY_LIFTS_HALT = "new_day"
     DAY_ENDED = "day"
     FUNDS = "funds"
+    CREDIT = "credit"
+    SETTINGS = "settings"
     PARAMETERS = "parameters"
     TRAINING = "training"
     NEW_MODEL = "model"
@@ -97,6 +123,11 @@ class EventKind(StrEnum):
     DEALS_DISAGREE = "deals_disagree"
     ORDER_LOST = "order_lost"
     HANDED_OVER = "handed_over"
+    JOINED_THEIRS = "joined_theirs"
+    STOP_LOST = "stop_lost"
+    UNWANTED_FILL = "unwanted_fill"
+    PLAN_SKIPPED = "plan_skipped"
+    HELD_OVER_WEEKEND = "held_over_weekend"
     NOT_OUR_ORDER = "not_our_order"
     UNLISTED_SYMBOL = "unlisted_symbol"
 

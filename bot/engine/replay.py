@@ -9,8 +9,11 @@ from bot.engine.cycle import Cycle
 from bot.engine.reasons import CloseOut
 from bot.engine.recorder import Recorder
 from bot.market.market import Market
+from bot.market.news import Calendar
 from kernels.errors import UserError
 from strategies.base import Bars, Strategy
+
+LASTING_HALTS = (CloseOut.DRAWDOWN, CloseOut.PROFIT)
 
 Progress = Callable[[int, int], None]
 """Is told the steps done and the steps in all."""
@@ -28,23 +31,29 @@ class Playback:
         end: int | None = None,
         *,
         afresh: bool = False,
+        calendar: Calendar | None = None,
     ) -> None:
-        """With `afresh`, a drawdown halt ends with the bar on which it came."""
+        """With `afresh`, a halt that would last ends with the bar on which it came. With no `calendar`, as in
+        training, there is no news rule."""
         self.markets = [
             market._replace(bars=_within(market.bars, start, end, strategies[market.symbol].lookback))
             for market in markets
         ]
-        self.broker = SimulatedBroker(self.markets, config.simulator, start, end)
+        self.broker = SimulatedBroker(markets, config.simulator, start, end)
         if not self.broker.times:
             raise UserError("There are no bars between these dates.")
         self.journal, self._afresh = Recorder(), afresh
         symbols = [market.symbol for market in markets]
-        self.cycle = Cycle(config, self.broker, symbols, self.journal, afresh=afresh, learns_first=True)
+        self.cycle = Cycle(
+            config, self.broker, symbols, self.journal, afresh=afresh, simulated=True, stopwatch=lambda: 0.0
+        )
+        if calendar is not None:
+            self.cycle.use_calendar(calendar)
         for market in self.markets:
             trader, strategy = self.cycle.traders[market.symbol], strategies[market.symbol]
             trader.decider.use_strategy(strategy)
             strategy.preview(market.bars)
-            trader.sizing.atr.preview(market.bars)
+            trader.yardstick.ranges.preview(market.bars)
 
     @property
     def net_profit(self) -> float:
@@ -69,14 +78,16 @@ class Playback:
             cycle.poll(symbols)
             if after_orders:
                 after_orders()
-            while broker.play(limits.floor, limits.ceiling):
+            while broker.play(limits.floor, limits.ceiling, cycle.wake_at(), limits.goal):
                 cycle.poll()
+            if ending := broker.ending():
+                cycle.poll(close_outs=dict.fromkeys(ending, CloseOut.END))
             if next_open >= marks.day_end:
                 cycle.poll()  # the next day's loss is counted from this close
-            if self._afresh and marks.halt == CloseOut.DRAWDOWN and not cycle.books.ours:
+            if self._afresh and marks.halt in LASTING_HALTS and not cycle.books.ours:
                 limits.lift(broker.time)
         broker.advance()
-        cycle.poll(close_out=CloseOut.END)
+        cycle.poll(close_outs=dict.fromkeys(cycle.traders, CloseOut.END))
 
 
 def _within(bars: Bars, start: int | None, end: int | None, lookback: int) -> Bars:

@@ -1,9 +1,10 @@
 """All that the cycle must remember across a restart. Each part has one owner, and nothing else writes to it."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
-from bot.brokers.port import Position
-from bot.engine.reasons import CloseOut
+from bot.brokers.port import Place, Position
+from bot.engine.reasons import CloseOut, Exit
 from bot.engine.records import Intent
 from bot.market.terms import Terms
 from strategies.parameters import Value
@@ -18,11 +19,16 @@ class Booked:
     stop: float
     ordered: bool = True
     """False if it has our magic number, but this journal did not order it."""
+    target: float = 0.0
+    price: float = 0.0
+    """Averaged over its entries. 0 if they are not known."""
+    result: float = 0.0
+    """Of its deals so far."""
 
 
 @dataclass(slots=True)
 class Accounts:
-    """Owned by `Bookkeeper`."""
+    """Owned by `Bookkeeper` and its `DealBook`."""
 
     began: int = 0
     """When we first saw the account; 0 until then."""
@@ -44,7 +50,9 @@ class Accounts:
     """The recent deals' times, by id."""
     open: dict[int, Booked] = field(default_factory=dict)
     shared: set[int] = field(default_factory=set)
-    """Positions that we opened and the owner added to."""
+    """Positions that both we and someone else have traded into."""
+    theirs: set[int] = field(default_factory=set)
+    """Positions that someone else opened."""
     realised: dict[str, float] = field(default_factory=dict)
     terms: dict[str, Terms] = field(default_factory=dict)
     """As last read from the broker."""
@@ -79,6 +87,18 @@ class Marks:
     missing: float = 0.0
     """The fall of the balance that no deal explained at that moment."""
     halt: CloseOut | None = None
+    profit_from: float | None = None
+    """Where the profit target counts from, once a halt for it has been lifted."""
+
+
+@dataclass(slots=True)
+class Setup:
+    """A strategy's plan, with its prices on the tick. 0 is none."""
+
+    units: int
+    entry: float = 0.0
+    stop: float = 0.0
+    target: float = 0.0
 
 
 @dataclass(slots=True)
@@ -87,6 +107,11 @@ class Wish:
 
     bar: int = 0
     units: int = 0
+    """To be held now, with the next two as their levels. 0 leaves a level to the risk settings, or as it is."""
+    stop: float = 0.0
+    target: float = 0.0
+    entries: list[Setup] = field(default_factory=list)
+    """To be held once the price reaches their entry."""
     standing: bool = False
     """Whether the strategy that wanted it is still in charge."""
     result: float = 0.0
@@ -98,15 +123,47 @@ class Wish:
     seed: int = 0
     parameters: dict[str, Value] = field(default_factory=dict)
 
+    def favours(self, side: float) -> bool:
+        return self.units * side > 0 or any(setup.units * side > 0 for setup in self.entries)
+
 
 @dataclass(slots=True)
 class Trade:
-    """How far a wish has been carried out. Owned by `SymbolTrader`."""
+    """How far a wish has been carried out. Owned by `SymbolTrader` and its `Aim`."""
 
     done: bool = True
-    """Nothing more is to be sent on this bar."""
+    """No more is to be bought or sold at the market on this bar."""
     unit: float = 0.0
     """Lots per unit, fixed at entry. 0 for an adopted position, which is only ever closed whole."""
+    moves_levels: bool = False
+    """The stop and the target have yet to be brought up to date on this bar."""
+    fresh_from: int = 0
+    """From when the signal's age counts."""
+
+
+@dataclass(slots=True)
+class Levels:
+    """What the open position should have at the broker. Owned by `Protection`."""
+
+    positions: list[int] = field(default_factory=list)
+    """The broker's positions that make it up. Once they are closed, the rest means nothing."""
+    side: int = 0
+    since: int = 0
+    stop: float = 0.0
+    target: float = 0.0
+    former_target: float = 0.0
+    """Which the broker may go on showing for a while. Any third one is the owner's."""
+    exit: Exit | None = None
+
+
+@dataclass(slots=True)
+class Ambush:
+    """This bar's resting orders. Owned by `RestingEntries`."""
+
+    orders: list[Place] | None = None
+    """None until they have been sized."""
+    tried_sides: list[int] = field(default_factory=list)
+    filled_side: int = 0
 
 
 @dataclass(slots=True)
@@ -115,13 +172,17 @@ class Cooldown:
 
     side: int = 0
     """The one that may not be entered."""
-    until: int = 0
+    bars_left: int | None = 0
+    """Of those that open after `counted_to`. With None, only a change of the signal ends it."""
+    counted_to: int = 0
 
 
 @dataclass(slots=True)
 class SymbolState:
     wish: Wish = field(default_factory=Wish)
     trade: Trade = field(default_factory=Trade)
+    levels: Levels = field(default_factory=Levels)
+    ambush: Ambush = field(default_factory=Ambush)
     cooldown: Cooldown = field(default_factory=Cooldown)
 
 
@@ -166,10 +227,22 @@ class Purpose:
 
 
 @dataclass(slots=True)
+class KeptSettings:
+    """Those that the bot trades with. Owned by the live service."""
+
+    values: dict[str, Any] | None = None
+    since: int = 0
+    """When they last changed. The bars up to then were decided with others."""
+
+
+@dataclass(slots=True)
 class State:
     purpose: Purpose = field(default_factory=Purpose)
+    settings: KeptSettings = field(default_factory=KeptSettings)
     accounts: Accounts = field(default_factory=Accounts)
     orders: SentOrders = field(default_factory=SentOrders)
+    requests: dict[int, int] = field(default_factory=dict)
+    """How many were sent in each of the latest hours. Owned by `RequestBudget`."""
     marks: Marks = field(default_factory=Marks)
     symbols: dict[str, SymbolState] = field(default_factory=dict)
     lineages: dict[str, Lineage] = field(default_factory=dict)

@@ -3,7 +3,8 @@
 import json
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
+from os.path import samestat
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -14,11 +15,10 @@ from bot.engine.recorder import Recorder
 from bot.engine.records import Decision, Event, Fill, Intent, Record
 from bot.engine.state import State
 from bot.journal import migrations
-from bot.journal.folder import StateFolder
+from bot.journal.folder import StateFolder, Unusable
 from bot.journal.tables import BARS, DECISIONS, STATE, TABLES
 from bot.market.bars import BAR
 from bot.market.market import Market
-from kernels.errors import UserError
 from strategies.base import LOOKBACK, Bars
 
 KEPT_ROWS = 100_000
@@ -42,6 +42,7 @@ class Journal(Recorder):
         self._unsaved: dict[int, Record] = {}
         self._bars: list[tuple[Any, ...]] = []
         self._last_bar: dict[str, int] = {}
+        self._lookbacks: dict[str, int] = {}
         with self._plain_errors():
             # Sharing the journal takes a side file. On a full disk, it matters more that exits go on.
             if not self._open_shared(writing):
@@ -61,6 +62,7 @@ class Journal(Recorder):
         try:
             self.db.pragma("locking_mode", locking)
             self._bring_up_to_date(writing)
+            self._file = self.path.stat()
             stored = dict(STATE.select().tuples().execute(self.db))
             self.state = _STATE.validate_json(stored.get("state", "{}"))
             self.status: dict[str, Any] = json.loads(stored.get("status", "{}"))
@@ -73,10 +75,9 @@ class Journal(Recorder):
     def _bring_up_to_date(self, writing: bool) -> None:
         version, latest = self.db.user_version, len(migrations.STEPS)
         if version > latest:
-            raise UserError(f"{self.path} was written by a newer release (format {version}): update the bot.")
+            raise Unusable(f"{self.path} was written by a newer release (format {version}): update the bot.")
         if writing:
-            for name, value in {"journal_mode": "WAL", "synchronous": "FULL", "journal_size_limit": 0}.items():
-                self.db.pragma(name, value)
+            _make_durable(self.db)
         elif version < latest:
             # An earlier release may still be running on the file, so a reader migrates a copy.
             original, self.db = self.db, _connect(":memory:")
@@ -85,6 +86,25 @@ class Journal(Recorder):
         migrations.migrate(self.db, self.path)
         if not writing:
             self.db.execute_sql("BEGIN")
+
+    def is_deleted(self) -> bool:
+        """Linux lets a program go on writing to a file that is gone."""
+        try:
+            return not samestat(self.path.stat(), self._file)
+        except FileNotFoundError:
+            return True
+
+    def write_anew(self) -> None:
+        """All of it, from the deleted file that is still open."""
+        with self._plain_errors(), closing(sqlite3.connect(":memory:")) as copy:
+            self.db.connection().backup(copy)
+            for file in self.path.parent.glob(f"{self.path.name}*"):
+                file.unlink()
+            db = _connect(str(self.path))
+            copy.backup(db.connection())
+            _make_durable(db)
+            self.db.close()
+            self.db, self._file = db, self.path.stat()
 
     def close(self) -> None:
         self.db.close()
@@ -102,6 +122,7 @@ class Journal(Recorder):
     amend = add
 
     def saw(self, symbol: str, bars: Bars) -> None:
+        self._lookbacks[symbol] = max(len(bars), self._lookbacks.get(symbol, LOOKBACK))
         if symbol not in self._last_bar:
             latest = self._rows(BARS.select(fn.MAX(BARS.time)).where(BARS.symbol == symbol).tuples())
             self._last_bar[symbol] = latest[0][0] or 0
@@ -140,8 +161,9 @@ class Journal(Recorder):
         """SQLite fills the freed pages again, so the file stops growing."""
         with suppress(OperationalError):
             for symbol in self.state.symbols:
-                for table, count in (DECISIONS, keep_bars), (BARS, keep_bars + LOOKBACK):
-                    self._keep_latest(table, count, by=table.time, among=table.symbol == symbol)
+                self._keep_latest(DECISIONS, keep_bars, by=DECISIONS.time, among=DECISIONS.symbol == symbol)
+            for series, lookback in self._lookbacks.items():
+                self._keep_latest(BARS, keep_bars + lookback, by=BARS.time, among=BARS.symbol == series)
             for kind in Intent, Fill, Event:
                 self._keep_latest(TABLES[kind].table, KEPT_ROWS, by=SQL("rowid"), among=SQL("1"))
 
@@ -167,10 +189,14 @@ class Journal(Recorder):
         """The closed bars that the decisions rest on, with the terms of the bot's last start."""
         markets = []
         for symbol, terms in self.state.accounts.terms.items():
-            query = BARS.select(*(getattr(BARS, name) for name in BAR.names or ())).where(BARS.symbol == symbol)
-            if rows := self._rows(query.order_by(BARS.time).tuples()):
-                markets.append(Market(symbol, np.array(rows, BAR), terms, "the live journal"))
+            if len(bars := self.bars(symbol)):
+                markets.append(Market(symbol, bars, terms, "the live journal"))
         return markets
+
+    def bars(self, series: str, count: int | None = None) -> Bars:
+        """The latest so many, or all. `series` is a traded symbol, or a `series_name`."""
+        query = BARS.select(*(getattr(BARS, name) for name in BAR.names or ())).where(BARS.symbol == series)
+        return np.array(self._rows(query.order_by(BARS.time.desc()).limit(count).tuples())[::-1], BAR)
 
     def _records(self, kind: type[Kind], query: Any) -> list[Kind]:
         with self._plain_errors():
@@ -185,9 +211,14 @@ class Journal(Recorder):
         try:
             yield
         except (OperationalError, sqlite3.OperationalError) as error:
-            raise UserError(f"{self.path} cannot be used: {error}.") from None
+            raise Unusable(f"{self.path} cannot be used: {error}.") from None
         except (DatabaseError, sqlite3.DatabaseError, ValueError, KeyError):
-            raise UserError(f"{self.path} is damaged: restore it, or move it away to start anew.") from None
+            raise Unusable(f"{self.path} is damaged: restore it, or move it away to start anew.") from None
+
+
+def _make_durable(db: SqliteDatabase) -> None:
+    for name, value in {"journal_mode": "WAL", "synchronous": "FULL", "journal_size_limit": 0}.items():
+        db.pragma(name, value)
 
 
 def _connect(name: str) -> SqliteDatabase:

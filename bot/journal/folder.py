@@ -3,7 +3,7 @@
 import hashlib
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Self
 
@@ -15,30 +15,50 @@ from kernels.errors import UserError
 WAIT_SECONDS = 20
 
 
+class Unusable(UserError):
+    """The journal is missing, damaged, or cannot be opened."""
+
+
 class StateFolder:
     def __init__(self, path: Path) -> None:
         self.path = path = path.expanduser()
         self.journal, self.models, self.log = path / "journal.sqlite", path / "models", path / "logs" / "bot.log"
-        # Orders are empty files: they outlast a restart, and can be made on a disk too full for anything else.
+        self.calendar = path / "calendar.json"
         self.paused, self.flatten, self.resume = path / "paused", path / "flatten", path / "resume"
         self._lock = path / "bot.lock"
+        self._claims = ExitStack()
+
+    def pause_of(self, symbol: str) -> Path:
+        return self.path / f"paused-{file_name(symbol)}" if symbol else self.paused
+
+    def flatten_of(self, symbol: str) -> Path:
+        return self.path / f"flatten-{file_name(symbol)}" if symbol else self.flatten
 
     def rollback(self, symbol: str) -> Path:
         return self.path / f"rollback-{file_name(symbol)}"
 
     @contextmanager
     def claimed(self) -> Iterator[None]:
-        self.path.mkdir(parents=True, exist_ok=True)
-        with _held(self._lock, f"Another copy of the bot is running on {self.path}."):
+        with self._claims:
+            self.claim_anew()
             yield
 
+    def claim_anew(self) -> None:
+        """A lock on a file that has been deleted keeps nobody out."""
+        self._claims.close()
+        self.path.mkdir(parents=True, exist_ok=True)
+        self._claims.enter_context(_held(self._lock, f"Another copy of the bot is running on {self.path}."))
+
+    def names(self) -> set[str]:
+        return {file.name for file in self.path.glob("*")}
+
     def has_orders(self) -> bool:
-        return self.flatten.exists() or self.resume.exists() or any(self.path.glob("rollback-*"))
+        return any(name.startswith(("flatten", "resume", "rollback-")) for name in self.names())
 
     def used(self) -> Self:
         """An order left in a folder that no bot has used would go unheard."""
         if not self.journal.exists():
-            raise UserError(f"There is no journal in {self.path}: start `live` first, or check live.state_dir.")
+            raise Unusable(f"There is no journal in {self.path}: start `live` first, or check live.state_dir.")
         return self
 
     def await_bot(self, order: Path) -> None:
@@ -49,7 +69,7 @@ class StateFolder:
 
     def running(self) -> bool:
         try:
-            with FileLock(self._lock, timeout=0):
+            with FileLock(self._lock, timeout=0.05, poll_interval=0.01):  # rides out another look like this one
                 return False
         except Timeout:
             return True

@@ -71,7 +71,29 @@ def _state_by_owner(old: dict[str, Any], dry_run: bool) -> dict[str, Any]:
     }
 
 
-STEPS: list[Callable[[SqliteDatabase, Path], None]] = [_create, _type_the_records]
+def _add_levels(db: SqliteDatabase, path: Path) -> None:
+    """Targets, resting orders and the strategy's reasons are kept, and a cooldown is counted in bars."""
+    columns = {
+        "decisions": "stop DEFAULT 0, target DEFAULT 0, resting DEFAULT '[]'",
+        "orders": "target DEFAULT 0, price DEFAULT 0, expires DEFAULT 0, ticket DEFAULT 0, ended DEFAULT 0,"
+        " doubt_until DEFAULT 0, why DEFAULT ''",
+        "deals": "target DEFAULT 0, why DEFAULT '', result DEFAULT 0",
+    }
+    for table, added in columns.items():
+        for column in added.split(", "):
+            db.execute_sql(f"ALTER TABLE {table} ADD COLUMN {column}")
+    for (stored,) in db.execute_sql("SELECT value FROM state WHERE key = 'state'").fetchall():
+        state = json.loads(stored)
+        for own in state["symbols"].values():
+            own["cooldown"]["counted_to"] = own["cooldown"].pop("until") - 1
+            own["trade"]["fresh_from"] = own["wish"]["bar"]
+        for id, booked in state["accounts"]["open"].items():
+            so_far = "SELECT TOTAL(profit + commission + swap) FROM deals WHERE position = ?"
+            booked["result"] = db.execute_sql(so_far, [int(id)]).fetchone()[0]
+        db.execute_sql("UPDATE state SET value = ? WHERE key = 'state'", [json.dumps(state)])
+
+
+STEPS: list[Callable[[SqliteDatabase, Path], None]] = [_create, _type_the_records, _add_levels]
 """Step n makes format n."""
 
 

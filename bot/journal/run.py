@@ -21,7 +21,7 @@ COSTS = ("spread", "slippage", "commission", "swap")
 """Columns of `Run.trades`. A cost is positive, and `net` is `gross` less all four."""
 
 _TRADE = {"symbol": str, "side": str, "lots": float, "entry_time": "datetime64[s]", "entry_price": float}
-_TRADE |= {"exit_time": "datetime64[s]", "exit_price": float, "stop": float, "cause": str}
+_TRADE |= {"exit_time": "datetime64[s]", "exit_price": float, "stop": float, "target": float, "cause": str}
 _TRADE |= dict.fromkeys(("gross", *COSTS, "net"), float)
 
 
@@ -86,7 +86,7 @@ class Run:
         positions: dict[int, list[Fill]] = {}
         for fill in self.fills:
             positions.setdefault(fill.position, []).append(fill)
-        closed = [fills for fills in positions.values() if fills[0].opens and abs(sum(f.lots for f in fills)) < 1e-9]
+        closed = [fills for fills in positions.values() if _is_round_trip(fills)]
         return _table(map(_round_trip, sorted(closed, key=lambda fills: fills[-1].time)), _TRADE)
 
     @cached_property
@@ -108,7 +108,7 @@ class Run:
 
     @cached_property
     def halts(self) -> pd.DataFrame:
-        """Each time a loss limit was reached: `kind` is "daily" or "drawdown"."""
+        """Each time a limit was reached: `kind` is "daily", "drawdown" or "profit"."""
         rows = ((event.time, str(event.kind), event_text(event)) for event in self.events if event.kind in HALT_EVENTS)
         return _table(rows, {"time": "datetime64[s]", "kind": str, "reason": str})
 
@@ -126,14 +126,19 @@ def _table(rows: Iterable[tuple[Any, ...]], columns: Mapping[str, Any]) -> pd.Da
     )
 
 
+def _is_round_trip(fills: list[Fill]) -> bool:
+    traded = [fill.lots for fill in fills if fill.cause != "reopening"]
+    return bool(traded) and fills[0].opens and abs(sum(traded)) < 1e-9
+
+
 def _round_trip(fills: list[Fill]) -> tuple[Any, ...]:
     first, last = fills[0], fills[-1]
     lots = paid = got = profit = spread = slippage = commission = swap = 0.0
     for fill in fills:
-        if fill.opens:
+        if fill.opens and fill.cause != "reopening":
             lots += fill.lots
             paid += fill.lots * fill.price
-        else:
+        elif fill.cause != "reopening":
             got -= fill.lots * fill.price
         profit += fill.profit
         spread += fill.spread
@@ -143,6 +148,6 @@ def _round_trip(fills: list[Fill]) -> tuple[Any, ...]:
     money = (profit + spread + slippage, spread, slippage, commission, swap, profit - commission - swap)
     return (
         *(first.symbol, "long" if lots > 0 else "short", round(abs(lots), 8)),
-        *(first.time, round(paid / lots, 8), last.time, round(got / lots, 8), first.stop, last.cause),
+        *(first.time, round(paid / lots, 8), last.time, round(got / lots, 8), first.stop, first.target, last.cause),
         *(round(amount, 2) + 0.0 for amount in money),
     )

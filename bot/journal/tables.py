@@ -30,7 +30,7 @@ class RecordTable(Generic[Kind]):
 
 
 TABLES: dict[type, RecordTable[Any]] = {
-    Decision: RecordTable("decisions", Decision, in_json=("detail", "obstacle", "cuts")),
+    Decision: RecordTable("decisions", Decision, in_json=("detail", "obstacle", "cuts", "resting")),
     Intent: RecordTable("orders", Intent),
     Fill: RecordTable("deals", Fill),
     Event: RecordTable("events", Event, in_json=("facts",)),

@@ -12,7 +12,9 @@ from bot.engine.records import Fill, Intent
 from bot.journal.database import Journal
 from bot.journal.folder import StateFolder
 from bot.live.audit_replay import replay_journal
+from bot.live.in_force import settings_in_force
 from bot.market import money
+from bot.market.bars import iso
 from bot.market.market import Market
 from kernels.errors import UserError
 
@@ -26,15 +28,21 @@ def audit(config: Config, since: int = 0) -> dict[str, Any]:
         if not (markets := journal.markets()):
             raise UserError(f"The journal in {folder.path} holds no decision yet.")
         timeframe = {"timeframe": journal.state.purpose.timeframe}
+        config, changed = settings_in_force(config, journal.state), journal.state.settings.since
         config = config.model_copy(update={"market": config.market.model_copy(update=timeframe)})
         try:
             with Mt5Broker(config, reading=True) as broker:
                 deals = patiently(lambda: compare_deals(journal, broker), config.live.settle_seconds)
         except (Unavailable, UserError) as error:
             deals = {"unchecked": str(error)}
-        fills, intents = journal.all(Fill), {intent.id: intent for intent in journal.all(Intent) if intent.bid}
+        fills, intents = (
+            journal.all(Fill),
+            {intent.id: intent for intent in journal.all(Intent) if intent.bid and not intent.price},
+        )
         costs = {market.symbol: found for market in markets if (found := _costs(market, fills, intents))}
-        return {"replay": replay_journal(config, journal, markets, since), "costs": costs, "deals": deals}
+        again = replay_journal(config, journal, markets, max(since, changed + 1))
+        again["settings_changed"] = iso(changed) if changed > since else None
+        return {"replay": again, "costs": costs, "deals": deals}
 
 
 def compare_deals(journal: Journal, broker: Broker) -> dict[str, Any]:
@@ -65,7 +73,7 @@ def _on_our_positions(deals: Sequence[Deal], magic: int) -> Iterator[Deal]:
     """A position is ours from our opening it until someone else trades into it."""
     owned: dict[int, bool] = {}
     for deal in deals:
-        if deal.kind in ("in", "reverse"):
+        if deal.kind in ("in", "reverse") and deal.cause != "reopening":
             owned[deal.position] = owned.get(deal.position, True) and deal.magic == magic
         if deal.kind in ("in", "out") and owned.get(deal.position):
             yield deal
@@ -96,6 +104,8 @@ def _costs(market: Market, fills: Sequence[Fill], intents: Mapping[int, Intent])
 
 def describe(findings: Mapping[str, Any]) -> Iterator[str]:
     again, deals = findings["replay"], findings["deals"]
+    if changed := again["settings_changed"]:
+        yield f"The settings changed at {changed}, so the replay begins there."
     if not again["bars"]:
         yield "Replay: there is no closed bar to compare yet."
     elif found := again["disagreement"]:

@@ -2,18 +2,21 @@
 
 from bisect import bisect_left
 from dataclasses import replace
+from functools import cache, partial
 from itertools import dropwhile, takewhile
 from typing import Any
 
 import numpy as np
 
 from bot.config import Config
+from bot.data.calendar.feed import KeptCalendar
+from bot.engine.recorder import series_name
 from bot.engine.records import Decision, Fill
 from bot.engine.state import Lineage
 from bot.journal.database import Journal
 from bot.journal.run import Run
 from bot.journal.wording import obstacle_text
-from bot.market.bars import iso
+from bot.market.bars import TIMEFRAMES, between, iso
 from bot.market.market import Market
 from bot.models import training
 from bot.models.checkpoints import Checkpoints, teach
@@ -46,6 +49,7 @@ class Succession(Strategy):
         self.decisions = list(dropwhile(lambda d: self.midway and not _fresh_start(d), reversed(known)))
         self._times = [decision.time for decision in self.decisions]
         self._model: int | None = None
+        self._timeframe, self._series = config.market.timeframe, cache(journal.bars)
         if self._wish.strategy:
             self.lookback = self._load(0, since).lookback
 
@@ -60,12 +64,18 @@ class Succession(Strategy):
             self._model, self._strategy = model, self._load(model, situation.time)
             self._strategy.preview(self._bars)
             situation = situation._replace(follows=False)
-        if self.midway and situation.time == self._times[0]:
+        if self.midway and situation.time == self._times[0] and (model or self._wish.strategy == "random"):
             first = self.decisions[0]
             return Signal(first.wanted, "", None, np.frombuffer(first.experience, "f4") if first.experience else None)
         if len(bars) < self._strategy.warmup:
             return warming_up(situation.units)
-        return self._strategy.decide(bars, situation)
+        return self._strategy.decide(bars, situation._replace(history=partial(self._history, situation.time)))
+
+    def _history(self, time: int, symbol: str | None = None, timeframe: str | None = None) -> Bars:
+        """As the live bot was shown it."""
+        timeframe = timeframe or self._timeframe
+        bars = self._series(series_name(symbol or self._symbol, timeframe))
+        return between(bars, end=time - TIMEFRAMES[timeframe] + 1)[-self.lookback :]
 
     def learn(self, experience: Vector) -> None:
         self._strategy.learn(experience)
@@ -95,7 +105,8 @@ def replay_journal(config: Config, journal: Journal, markets: list[Market], sinc
     accounts = journal.state.accounts
     account = {"balance": accounts.opening + first.result, "hedging": journal.status.get("hedging", True)}
     config = config.model_copy(update={"simulator": config.simulator.model_copy(update=account)})
-    run = replay(config, markets, strategies, first.time)
+    calendar = KeptCalendar.read(journal.folder.calendar).calendar if config.risk.calendar else None
+    run = replay(config, markets, strategies, first.time, calendar=calendar)
     held: dict[str, float] = {}
     taught: dict[str, int] = {}
     compared, disagreement = 0, None

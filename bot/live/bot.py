@@ -7,14 +7,18 @@ from pathlib import Path
 from bot.brokers.port import Account, Broker, Unavailable
 from bot.config import Config
 from bot.engine.cycle import Cycle
-from bot.engine.reasons import CloseOut
-from bot.engine.records import Event, EventKind, Fill, Record
+from bot.engine.records import Event, Fill, Record
 from bot.journal.database import Journal
 from bot.journal.wording import CLOSE_OUTS, WARNINGS
 from bot.live.alerts import CONNECTION, Alerts
+from bot.live.in_force import ConfigWatch
 from bot.live.lineup import Lineup, Strategies
 from bot.live.logs import log
+from bot.live.owner import OwnersOrders
+from bot.live.perils import Lookout
 from bot.live.status import snapshot
+from bot.market.bars import iso
+from bot.market.news import Calendar
 from bot.models.background import Start, in_background
 from kernels.errors import UserError
 
@@ -33,10 +37,15 @@ class LiveBot:
         strategies: Strategies,
         *,
         seed: int = 0,
+        calendar: Callable[[int], Calendar] = lambda tick: Calendar(),
+        config_watch: ConfigWatch | None = None,
         start_job: Start = in_background,
         stopwatch: Callable[[], float] = time.monotonic,
     ) -> None:
-        """It is ready to poll. A symbol with no entry in `strategies` decides nothing, but is guarded and closed."""
+        """It is ready to poll. A symbol with no entry in `strategies` decides nothing, but is guarded and closed.
+
+        `calendar` gives the latest news, for the time of the latest tick.
+        """
         self.config, self.journal, self.folder, self.alerts = config, journal, journal.folder, alerts
         self._check_account(account)
         self.cycle = Cycle(config, broker, config.market.symbols, journal, survives=Exception, stopwatch=stopwatch)
@@ -46,14 +55,18 @@ class LiveBot:
         """Symbols that are to decide no further bar."""
         self.worked = False
         """Whether any symbol has been through a poll without trouble."""
-        self._stopwatch, self._paused = stopwatch, False
+        self._owner, self._lookout = (
+            OwnersOrders(self.cycle, self.folder, alerts, self._carried_out),
+            Lookout(self.cycle),
+        )
+        self._stopwatch, self._calendar, self._config_watch = stopwatch, calendar, config_watch
         self._polls, self._status_due = 0, 0.0
         self._greet(account)
 
     def poll(self) -> None:
         """Raises nothing that the next poll could get over."""
         journal = self.journal
-        troubles = self._trade_and_tend()
+        troubles = self._mend_folder() | self._trade_and_tend()
         if journal.news or self._stopwatch() >= self._status_due:
             self.note_status()
         if not journal.commit():
@@ -66,10 +79,17 @@ class LiveBot:
         if journal.state.purpose.dry_run:
             news = [record for record in news if not _is_the_real_bots(record)]
         self.alerts.news(news, journal.status)
-        self.alerts.trouble(troubles)
+        self.alerts.trouble(troubles, journal.status)
 
     def note_status(self) -> None:
-        self.journal.status = self.journal.status | snapshot(self.cycle, self.alerts.troubles)
+        edited = self._config_watch.file.name if self._config_watch and self._config_watch.differs() else ""
+        if edited and not self.journal.status.get("config_differs"):
+            self.alerts.say(
+                f"{edited} has been edited. The bot keeps its old settings until it is restarted", "WARNING"
+            )
+        self.journal.status = (
+            self.journal.status | snapshot(self.cycle, self.alerts.troubles) | {"config_differs": edited}
+        )
         self._status_due = self._stopwatch() + STATUS_SECONDS
 
     def deciding(self) -> set[str]:
@@ -97,51 +117,41 @@ class LiveBot:
         """Returns all that is wrong, by symbol or by part of the bot."""
         cycle = self.cycle
         try:
-            self._trade()
+            if self.config.risk.calendar:
+                cycle.use_calendar(self._calendar(cycle.books.now))
+            self.lineup.roll_back(self._carried_out)
+            self._owner.poll_cycle(self.deciding())
         except Unavailable as trouble:
             mistakes: dict[str, Exception] = {s: e for s, e in cycle.troubles.items() if isinstance(e, UserError)}
             return mistakes if mistakes.keys() == cycle.traders.keys() else mistakes | {CONNECTION: trouble}
         except Exception as error:
             return {"The cycle": error}
         self.worked |= bool(self.deciding() - cycle.troubles.keys())
-        self.alerts.notifier.beat()
-        return self.lineup.tend() | cycle.troubles
+        perils = {} if self.journal.state.purpose.dry_run else self._lookout.perils()
+        if not perils:
+            self.alerts.notifier.beat()
+        return self.lineup.tend() | self._calendar_trouble() | cycle.troubles | perils
 
-    def _trade(self) -> None:
-        cycle, folder = self.cycle, self.folder
-        close_out = CloseOut.FLATTEN if folder.flatten.exists() else None
-        paused = folder.paused.exists()
-        if paused != self._paused:
-            self.alerts.say("Paused: no position is opened until `resume`" if paused else "The pause is over")
-            self._paused = paused
-        self.lineup.roll_back(self._carried_out)
-        if folder.resume.exists() and not self._resume(close_out):
-            return
-        cycle.poll(self.deciding(), close_out, paused)
-        if unlisted := cycle.books.ours.keys() - cycle.traders.keys():
-            for symbol in unlisted:
-                self.journal.add(Event(cycle.books.now, EventKind.UNLISTED_SYMBOL, {}, symbol))
-                cycle.add_symbol(symbol).retire()
-            troubles = cycle.troubles
-            cycle.poll((), close_out, paused)
-            cycle.troubles |= troubles
-        if close_out and not cycle.books.ours and cycle.at_rest():
-            self._carried_out(folder.flatten)
+    def _calendar_trouble(self) -> dict[str, Exception]:
+        calendar, now = self.cycle.calendar, self.cycle.books.now
+        if calendar is None or calendar.covers(now) or not self.deciding():
+            return {}
+        cause = calendar.trouble.rstrip(".") or f"it is stale, since it does not reach {iso(now)[:10]}"
+        return {"The news calendar": UserError(f"{cause}. Nothing is opened meanwhile")}
 
-    def _resume(self, close_out: CloseOut | None) -> bool:
-        """Lifts the halt that the owner knew of, but none that this look at the account brings. False is "wait"."""
-        cycle, marks = self.cycle, self.journal.state.marks
-        known_halt, known_day = marks.halt, marks.day_end
+    def _mend_folder(self) -> dict[str, Exception]:
+        """Else a halt or a pause would be lost at the next restart."""
         try:
-            cycle.poll((), close_out, self._paused)
-        finally:
-            another_day = marks.halt == CloseOut.DAILY and marks.day_end != known_day
-            if outdated := not marks.halt or marks.halt != known_halt or another_day:
-                self._carried_out(self.folder.resume)
-        if not outdated and cycle.books.sure:
-            cycle.limits.lift(cycle.books.now)
-            self._carried_out(self.folder.resume)
-        return outdated or cycle.books.sure
+            if self.journal.is_deleted():
+                self.folder.claim_anew()
+                self._owner.standing.leave(self.folder)
+                self.journal.write_anew()
+                for upkeep in self.lineup.upkeeps.values():
+                    upkeep.save_anew()
+                self.alerts.say(f"The state in {self.folder.path} was deleted, and has been written anew", "WARNING")
+        except (OSError, UserError) as error:
+            return {"The state folder": error}
+        return {}
 
     def _carried_out(self, order: Path) -> None:
         """Whoever waits for the order's file to go finds the journal up to date."""

@@ -8,6 +8,8 @@ from bot.config import Config
 from bot.engine.cycle import Cycle
 from bot.engine.records import Event, EventKind
 from bot.journal.folder import StateFolder
+from bot.market.bars import TIMEFRAMES
+from bot.market.gaps import padded, padding_note
 from bot.market.market import Market
 from bot.models import training
 from bot.models.background import Start
@@ -113,7 +115,11 @@ class Lineup:
     def _history(self, symbol: str) -> Market:
         broker = self._cycle.broker
         bars = broker.bars(symbol, self._config.live.history_bars)
-        return Market(symbol, bars, broker.terms(symbol), "the terminal", synthetic=self._config.market.synthetic)
+        if (padding := padded(bars["time"], TIMEFRAMES[self._config.market.timeframe])).any():
+            note = {"text": padding_note(bars["time"][padding])}
+            self._cycle.journal.add(Event(self._cycle.books.now, EventKind.WARNING, note, symbol))
+        synthetic = self._config.market.synthetic
+        return Market(symbol, bars[~padding], broker.terms(symbol), "the terminal", synthetic=synthetic)
 
 
 def _refuse_synthetic(symbol: str, learner: Learner | None) -> None:

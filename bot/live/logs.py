@@ -17,7 +17,7 @@ def logging_to(file: Path) -> Iterator[None]:
     style: dict[str, Any] = {"format": "{time:YYYY-MM-DD HH:mm:ss} {level:<7} {message}", "diagnose": False}
     logger.remove()
     logger.add(sys.stderr, backtrace=False, colorize=False, **style)
-    logger.add(file, backtrace=False, rotation="5 MB", retention=10, encoding="utf-8", catch=False, **style)
+    logger.add(file, backtrace=False, rotation="5 MB", retention=10, encoding="utf-8", watch=True, catch=False, **style)
     try:
         yield
     finally:

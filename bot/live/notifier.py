@@ -15,7 +15,9 @@ from kernels.errors import UserError
 BURST = 5
 """Messages that may follow each other at once. After them there is one per `notify.gap_seconds`."""
 LINES = 30
-"""In one message. Beyond them the oldest ordinary ones are only counted."""
+"""That wait to be sent. Beyond them the oldest ordinary ones are only counted."""
+LONGEST_MESSAGE = 1900
+"""Characters. Discord refuses more than 2,000, with the title."""
 TRIES = 10
 """After a failure, at growing intervals."""
 PARTING_SECONDS = 3
@@ -28,13 +30,14 @@ class Channel:
         self._deliver, self._gap, self._changed = deliver, gap, Condition()
         self._urgent: deque[str] = deque(maxlen=LINES)
         self._lines: deque[str] = deque(maxlen=LINES)
-        self._dropped, self._closing = 0, False
+        self._dropped, self._closing, self._fresh_urgent = 0, False, False
         self.thread = Thread(target=self._send_all, daemon=True)
         self.thread.start()
 
     def tell(self, line: str, urgent: bool) -> None:
         with self._changed:
             self._dropped += not urgent and len(self._lines) == LINES
+            self._fresh_urgent |= urgent
             (self._urgent if urgent else self._lines).append(line)
             self._changed.notify()
 
@@ -45,32 +48,57 @@ class Channel:
 
     def _send_all(self) -> None:
         free_at = 0.0
+        while body := self._next_message(free_at - (BURST - 1) * self._gap):
+            self._keep_trying(body)
+            free_at = max(free_at, time.monotonic()) + self._gap
+
+    def _keep_trying(self, body: str) -> None:
         retrying = Retrying(
             retry=retry_if_result(lambda delivered: not delivered and not self._closing),
             stop=stop_after_attempt(1 + TRIES),
             wait=wait_incrementing(self._gap, self._gap),
-            sleep=self._sleep,
+            sleep=self._rest,
             before_sleep=_log_first_failure,
             retry_error_callback=lambda _: False,
         )
-        while body := self._next_message(free_at - (BURST - 1) * self._gap):
-            retrying(self._deliver, body)
-            free_at = max(free_at, time.monotonic()) + self._gap
+        retrying(self._deliver, body)
 
-    def _sleep(self, seconds: float) -> None:
-        with self._changed:
-            self._changed.wait_for(lambda: self._closing, seconds)
+    def _rest(self, seconds: float) -> None:
+        """Between the tries of one message. Urgent news does not wait behind it, and stays if it fails too."""
+        until = time.monotonic() + seconds
+        while True:
+            with self._changed:
+                self._changed.wait_for(lambda: self._closing or self._fresh_urgent, until - time.monotonic())
+                if self._closing or not self._fresh_urgent:
+                    return
+                self._fresh_urgent, urgent = False, _take(self._urgent, LONGEST_MESSAGE)
+            if urgent and not self._deliver("\n".join(urgent)):
+                with self._changed:
+                    self._urgent.extendleft(reversed(urgent))
 
     def _next_message(self, due: float) -> str:
         """Empty once closed with nothing left to say."""
         with self._changed:
             while not (self._closing or self._urgent or (self._lines and time.monotonic() >= due)):
                 self._changed.wait(due - time.monotonic() if self._lines else None)
-            dropped = [f"({self._dropped} earlier lines are in the log)"] if self._dropped else []
-            body, self._dropped = "\n".join([*self._urgent, *dropped, *self._lines]), 0
-            self._urgent.clear()
-            self._lines.clear()
-            return body
+            self._fresh_urgent, lines = False, _take(self._urgent, LONGEST_MESSAGE)
+            if self._dropped:
+                lines, self._dropped = [*lines, f"({self._dropped} earlier lines are in the log)"], 0
+            room = LONGEST_MESSAGE - sum(len(line) + 1 for line in lines)
+            lines += _take(self._lines, room)
+            return "\n".join(lines)
+
+
+def _take(lines: deque[str], room: int) -> list[str]:
+    """From the front, as many as fit. One that is too long by itself goes in parts."""
+    if lines and len(lines[0]) > room == LONGEST_MESSAGE:
+        part, lines[0] = lines[0][:room], lines[0][room:]
+        return [part]
+    taken = []
+    while lines and len(lines[0]) <= room:
+        room -= len(lines[0]) + 1
+        taken.append(lines.popleft())
+    return taken
 
 
 class Notifier:
@@ -90,7 +118,7 @@ class Notifier:
             channel.tell(line, urgent)
 
     def beat(self) -> None:
-        """After each poll that reached the broker."""
+        """After each poll that reached the broker and could protect the account."""
         url, now = self._settings.heartbeat_url, time.monotonic()
         if url and now >= self._next_beat and not (self._beating and self._beating.is_alive()):
             self._next_beat = now + self._settings.heartbeat_seconds
@@ -126,4 +154,6 @@ def _delivery(url: str, place: int, title: str) -> Callable[[str], bool]:
     target = apprise.Apprise()
     if not target.add(url):
         raise UserError(f"Address {place} of notify.urls is not one that Apprise knows.")
+    if "overflow=" not in url:
+        target[0].overflow_mode = apprise.OverflowMode.SPLIT  # for services that take even less, such as SMS
     return lambda body: bool(target.notify(body, title, body_format=apprise.NotifyFormat.TEXT))

@@ -10,6 +10,7 @@ from bot.engine.state import State
 from bot.journal.database import Journal
 from bot.journal.folder import StateFolder
 from bot.journal.run import Run
+from bot.live.in_force import settings_in_force
 from bot.market.bars import iso
 from bot.models.checkpoints import Checkpoints
 from bot.research import summary
@@ -31,14 +32,19 @@ def review(config: Config, out: Path) -> Review:
     folder = StateFolder(config.live.state_dir)
     with Journal(folder) as journal:
         run, markets, state = Run.of_journal(journal), journal.markets(), journal.state
-    config = _as_traded(config, state)
+    config = _as_traded(settings_in_force(config, state), state)
     warnings = []
+    if (changed := state.settings.since) >= run.decided[0].time:
+        warnings.append(
+            f"The settings changed on {iso(changed)[:10]}. Those shown, and the baselines', are the latest."
+        )
     if earlier := round(run.decided[0].result, 2):
         warnings.append(
             f"The journal's decisions begin on {iso(run.decided[0].time)[:10]}. The net profit includes "
             f"{summary.money(earlier)} {run.currency} from before; the charts and the baselines do not."
         )
-    others, cards = baselines(config, markets, run), list(_cards(config, state, folder))
+    without_news = config.model_copy(update={"risk": config.risk.model_copy(update={"calendar": None})})
+    others, cards = baselines(without_news, markets, run), list(_cards(config, state, folder))
     report = write_results(out, config, markets, run, baselines=others, cards=cards, warnings=warnings, live=True)
     return Review(run, others, warnings, report)
 

@@ -2,6 +2,7 @@
 
 import time
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 from typing import Any
 
 from apscheduler.executors.debug import DebugExecutor
@@ -37,13 +38,18 @@ class Every(BaseTrigger):
         return now + self._interval
 
 
-def live(config: Config, *, seed: int = 0, dry_run: bool = False, once: bool = False) -> dict[str, Any]:
-    """Returns the status at the end."""
+def live(
+    config: Config, config_file: Path | None = None, *, seed: int = 0, dry_run: bool = False, once: bool = False
+) -> dict[str, Any]:
+    """Returns the status at the end. The owner is told if the `config_file` is edited meanwhile."""
     fresh = TIMEFRAMES[config.market.timeframe] * config.live.stale_percent / 100
     if config.live.poll_seconds >= fresh:
         raise UserError(f"A signal is stale after {fresh:g} s, so live.poll_seconds must be less than that.")
     config.check_tables(config.market.symbols)
-    with StopSignal() as stop, started(config, stop, seed=seed, dry_run=dry_run, patient=not once) as bot:
+    with (
+        StopSignal() as stop,
+        started(config, stop, seed=seed, config_file=config_file, dry_run=dry_run, patient=not once) as bot,
+    ):
         if bot is None:
             return {}
         try:
@@ -56,13 +62,16 @@ def live(config: Config, *, seed: int = 0, dry_run: bool = False, once: bool = F
         return bot.journal.status
 
 
-def close_out(config: Config, seconds: float) -> None:
+def close_out(config: Config, order: Path, seconds: float) -> None:
     """Carries out `flatten` when no bot is running."""
     with StopSignal() as stop, started(config, stop, only_closing=True) as bot:
         deadline = time.monotonic() + seconds
-        while bot and bot.folder.flatten.exists() and time.monotonic() < deadline and not stop.asked:
+        while bot and order.exists() and time.monotonic() < deadline and not stop.asked:
             bot.poll()
             time.sleep(GLANCE)
+        if bot:
+            bot.note_status()
+            bot.journal.commit()
 
 
 def _once(bot: LiveBot, stop: StopSignal) -> None:

@@ -5,10 +5,11 @@ from collections.abc import Iterator, Mapping
 from math import isfinite
 from typing import TYPE_CHECKING, Any
 
-from bot.brokers.port import Position
+from bot.brokers.port import Position, RestingOrder
 from bot.config import Config
 from bot.journal.database import Journal
 from bot.journal.folder import StateFolder
+from bot.journal.orders import ALL, StandingOrders
 from bot.journal.wording import explanation
 from bot.market.bars import iso
 
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 
 SILENT_SECONDS = 120
 """Beyond its poll interval, after which a bot that holds its lock is taken to hang."""
-ACCOUNT_FIGURES = "login", "server", "currency", "real", "hedging", "balance", "equity"
+ACCOUNT_FIGURES = "login", "server", "currency", "real", "hedging", "balance", "credit"
 
 
 def pulse(config: Config, troubles: Mapping[str, str]) -> dict[str, Any]:
@@ -31,22 +32,35 @@ def snapshot(cycle: "Cycle", troubles: Mapping[str, str]) -> dict[str, Any]:
     if not limits.marks.day_end or not books.now or not hasattr(books, "account") or books.blind:
         return pulse(cycle.config, troubles)
     account = books.account
-    rooms = {"daily": account.equity - limits.day_floor, "drawdown": account.equity - limits.drawdown_floor}
+    rooms = {"daily": books.equity - limits.day_floor, "drawdown": books.equity - limits.drawdown_floor}
     return pulse(cycle.config, troubles) | {
         "time": books.now,
         "halt": limits.marks.halt or "",
         **{key: getattr(account, key) for key in ACCOUNT_FIGURES},
+        "equity": round(books.equity, 2),
+        "synthetic": cycle.config.market.synthetic,
         "result": round(books.result, 2),
-        "today": round(account.equity - limits.marks.day_equity, 2),
-        "room": {limit: round(room, 2) if isfinite(room) else None for limit, room in rooms.items()},
+        "today": round(books.equity - limits.marks.day_equity, 2),
+        "room": _amounts(rooms),
+        "allowance": _amounts(limits.allowances()),
         "positions": [_position(position) for positions in books.ours.values() for position in positions],
+        "resting": [_order(order) for orders in books.resting.values() for order in orders],
+        "doubts": [{"symbol": intent.symbol, "lots": intent.lots} for intent in books.entries_on_the_way()],
         "handed_over": [position.symbol for position in books.positions if position.id in books.accounts.shared],
         "symbols": {symbol: _symbol(trader, cycle) for symbol, trader in cycle.traders.items()},
     }
 
 
+def _amounts(by_limit: Mapping[str, float]) -> dict[str, float | None]:
+    return {limit: round(amount, 2) if isfinite(amount) else None for limit, amount in by_limit.items()}
+
+
+def _order(order: RestingOrder) -> dict[str, Any]:
+    return {key: getattr(order, key) for key in ("symbol", "lots", "price", "stop", "target", "expires")}
+
+
 def _position(position: Position) -> dict[str, Any]:
-    shown = {key: getattr(position, key) for key in ("symbol", "lots", "price", "stop")}
+    shown = {key: getattr(position, key) for key in ("id", "symbol", "lots", "price", "stop", "target")}
     return shown | {"profit": round(position.profit + position.swap, 2)}
 
 
@@ -66,14 +80,36 @@ def _symbol(trader: "SymbolTrader", cycle: "Cycle") -> dict[str, Any]:
 
 def read_status(folder: StateFolder) -> dict[str, Any]:
     with Journal(folder) as journal:
-        status, halt, dry_run = journal.status, journal.state.marks.halt, journal.state.purpose.dry_run
+        status, state = journal.status, journal.state
     silent = round(time.time() - status["polled_at"], 1) if status else None
-    running = folder.running()
-    alive = running and (silent is None or silent < status["poll_seconds"] + SILENT_SECONDS)
-    state = {"alive": alive, "running": running, "seconds_since_poll": silent, "paused": folder.paused.exists()}
-    state |= {"flattening": folder.flatten.exists(), "dry_run": dry_run}
-    halt = None if folder.resume.exists() else halt
-    return {**state, "positions": [], "symbols": {}, "troubles": {}, **status, "halt": halt}
+    running, (pauses, flattening) = folder.running(), StandingOrders.read(folder, state.symbols)
+    return {
+        "alive": running and (silent is None or silent < status["poll_seconds"] + SILENT_SECONDS),
+        "running": running,
+        "seconds_since_poll": silent,
+        "paused": ALL in pauses,
+        "pauses": {symbol: pause.ending() for symbol, pause in pauses.items()},
+        "flattening": bool(flattening),
+        "dry_run": state.purpose.dry_run,
+        **{"positions": [], "resting": [], "doubts": [], "symbols": {}, "troubles": {}},
+        **status,
+        "config_differs": status.get("config_differs", "") if running else "",
+        "halt": None if folder.resume.exists() else state.marks.halt,
+    }
+
+
+def notices(status: Mapping[str, Any]) -> Iterator[str]:
+    """All that is not as usual."""
+    if halt := status["halt"]:
+        yield f"HALTED {_halt_cause(halt)}, until {'the next reset or ' * (halt == 'daily')}`resume`."
+    if status["flattening"]:
+        yield "FLATTENING: its positions are closed as soon as they can be. `resume` cancels that."
+    for symbol, ending in status["pauses"].items():
+        yield f"PAUSED: no position is opened{'' if symbol == ALL else f' in {symbol}'} {ending}."
+    if file := status["config_differs"]:
+        yield f"{file} differs from the settings in force: restart the bot to use it."
+    for name, trouble in status["troubles"].items():
+        yield f"Trouble    {name}: {trouble}"
 
 
 def describe(status: Mapping[str, Any]) -> Iterator[str]:
@@ -81,14 +117,7 @@ def describe(status: Mapping[str, Any]) -> Iterator[str]:
     silent = status["seconds_since_poll"]
     who = "dry run" if status["dry_run"] else "bot"
     yield f"The {who} is {state}" + ("." if silent is None else f"; its last poll was {silent:,.0f} s ago.")
-    if halt := status["halt"]:
-        yield f"HALTED by the {halt} limit, until {'the next reset or ' * (halt == 'daily')}`resume`."
-    if status["flattening"]:
-        yield "FLATTENING: its positions are closed as soon as they can be. `resume` cancels that."
-    if status["paused"]:
-        yield "PAUSED: no position is opened until `resume`."
-    for name, trouble in status["troubles"].items():
-        yield f"Trouble    {name}: {trouble}"
+    yield from notices(status)
     if "equity" not in status:
         return
     kind = "real" if status["real"] else "demo"
@@ -97,7 +126,7 @@ def describe(status: Mapping[str, Any]) -> Iterator[str]:
     yield f"Room left  {_rooms(status)}"
     yield f"Positions  {open_positions(status) or 'none'}"
     for symbol in status.get("handed_over", ()):
-        yield f"Yours now  {symbol}, since you traded into the bot's position"
+        yield f"Yours now  {symbol}, since you or another program traded into the same position"
     for symbol, facts in status["symbols"].items():
         model, last = facts["model"], facts["decision"]
         yield f"{symbol:<10} {facts['strategy']}" + (
@@ -107,15 +136,26 @@ def describe(status: Mapping[str, Any]) -> Iterator[str]:
 
 
 def open_positions(status: Mapping[str, Any]) -> str:
-    return "; ".join(
-        f"{p['symbol']} {'long' if p['lots'] > 0 else 'short'} {abs(p['lots']):g} at {p['price']}, "
-        f"stop {p['stop'] or 'none'}, {p['profit']:+,.2f}"
-        for p in status.get("positions", ())
-    )
+    """With the orders that may still fill."""
+
+    def levels(one: Mapping[str, Any]) -> str:
+        target = f", target {one['target']}" if one.get("target") else ""
+        return f"{abs(one['lots']):g} at {one['price']}, stop {one['stop'] or 'none'}{target}"
+
+    def order(one: Mapping[str, Any]) -> str:
+        return f"{one['symbol']} order to {'buy' if one['lots'] > 0 else 'sell'}"
+
+    held = [
+        f"{one['symbol']} {'long' if one['lots'] > 0 else 'short'} {levels(one)}, {one['profit']:+,.2f}"
+        for one in status.get("positions", ())
+    ]
+    resting = [f"{order(one)} {levels(one)}" for one in status.get("resting", ())]
+    doubts = [f"{order(one)} {abs(one['lots']):g}, unconfirmed, may still fill" for one in status.get("doubts", ())]
+    return "; ".join(held + resting + doubts)
 
 
 def outlook(status: Mapping[str, Any]) -> str:
-    halt = f"STILL HALTED by the {status['halt']} limit. " if status["halt"] else ""
+    halt = f"STILL HALTED {_halt_cause(status['halt'])}. " if status["halt"] else ""
     return f"{halt}Room left: {_rooms(status)}. Open: {open_positions(status) or 'nothing'}"
 
 
@@ -130,6 +170,10 @@ def farewell(journal: Journal, account_read: bool) -> str:
         ending = f"Stopped while the account cannot be read. Last seen open: {still or 'nothing'}"
     unsettled = ", ".join(sorted(journal.state.orders.unsettled))
     return ending + (f". An order in {unsettled} is not confirmed yet" if unsettled else "")
+
+
+def _halt_cause(halt: str) -> str:
+    return "at the profit target" if halt == "profit" else f"by the {halt} limit"
 
 
 def _rooms(status: Mapping[str, Any]) -> str:

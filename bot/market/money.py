@@ -130,6 +130,11 @@ def on_tick(terms: Terms, price: float) -> float:
     return round(price, terms.digits)
 
 
+def is_far_enough(terms: Terms, distance: float) -> bool:
+    """Whether the broker takes a level this far from the price. One on the wrong side has a negative distance."""
+    return distance / terms.point > max(terms.stops_level, 1) - 1e-6
+
+
 def stop_price(terms: Terms, lots: float, bid: float, ask: float, distance: float) -> float:
     """A stop this far from the price that the position would close at, or as near as the broker allows."""
     ticks = max(round(distance / terms.point / terms.tick_points), math.ceil(terms.stops_level / terms.tick_points), 1)

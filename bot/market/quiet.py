@@ -33,6 +33,12 @@ class QuietHours:
         wait -= clock % HOUR
         return time + wait if wait < self._seconds else NEVER
 
+    def next_start(self, time: int) -> int:
+        """When the next quiet hour begins, by the week that `acts_from` was last asked about."""
+        clock = (time - self._day_start) % DAY
+        ahead = next((hours for hours in range(1, 25) if self._waits[(clock // HOUR + hours) % 24]), None)
+        return NEVER if ahead is None else time - clock % HOUR + ahead * HOUR
+
     def each_acts_from(self, times: Times) -> Times:
         """The same for every bar of a history."""
         day_starts = rollovers(times, self._seconds, self._server_timezone) if self._follows_rollover else 0

@@ -24,7 +24,7 @@ class Vectorised(Strategy):
     """Checks the function on the first history that it is given, and then looks each bar's answer up."""
 
     def __init__(self, signals: Callable[[Bars], Any], name: str, warmup: int, memory: int) -> None:
-        self._signals, self._name, self._memory = signals, name, memory
+        self._signals, self.name, self._memory = signals, name, memory
         self.warmup = warmup
         self.lookback = 2 * memory  # so that live trading, too, can check that half of them are enough
         self._reason = name
@@ -55,7 +55,7 @@ class Vectorised(Strategy):
             raise self._refusal  # live trading asks again at every poll
         try:
             remedy = f"If it only needs more bars, raise MEMORY = {self._memory} in the file."
-            refuse_unfair(self._answer, bars, f"{self._name}: signals", self._memory, remedy)
+            refuse_unfair(self._answer, bars, f"{self.name}: signals", self._memory, remedy)
         except UserError as refusal:
             self._refusal = refusal
             raise
@@ -71,7 +71,7 @@ class Vectorised(Strategy):
         if not whole.all():
             place = whole.argmin()
             raise UserError(
-                f"{self._name}: signals gave {units[place]:g} for the bar of {iso(bars['time'][place])}. "
+                f"{self.name}: signals gave {units[place]:g} for the bar of {iso(bars['time'][place])}. "
                 "It must give whole numbers: 1 is long, -1 short, 0 flat."
             )
         return columns
@@ -80,8 +80,8 @@ class Vectorised(Strategy):
         answer = self._signals(bars)
         plan = answer if isinstance(answer, Plan) else Plan(answer)
         if not isinstance(plan.reason, str):
-            raise UserError(f"{self._name}: the reason in the Plan of signals must be one text for all bars.")
-        self._reason = printable(plan.reason[:MAX_REASON]) or self._name
+            raise UserError(f"{self.name}: the reason in the Plan of signals must be one text for all bars.")
+        self._reason = printable(plan.reason[:MAX_REASON]) or self.name
         given = {"units": plan.units} | {name: level for name in LEVELS if (level := getattr(plan, name)) is not None}
         columns = {name: self._column(name, values, len(bars)) for name, values in given.items()}
         for name, column in columns.items():
@@ -92,10 +92,10 @@ class Vectorised(Strategy):
         try:
             column = np.array(values, float)
         except (TypeError, ValueError):
-            raise UserError(f"{self._name}: signals must give numbers as {name}, not {values!r:.60}.") from None
+            raise UserError(f"{self.name}: signals must give numbers as {name}, not {values!r:.60}.") from None
         if column.ndim == 0 and values is not None:
             return np.full(count, column)
         if column.shape != (count,):
             gave = "None" if values is None else " by ".join(f"{size:,}" for size in column.shape)
-            raise UserError(f"{self._name}: signals must give {name} for each of the {count:,} bars, but gave {gave}.")
+            raise UserError(f"{self.name}: signals must give {name} for each of the {count:,} bars, but gave {gave}.")
         return column

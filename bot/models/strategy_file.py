@@ -3,42 +3,79 @@
 import re
 from collections.abc import Callable, Collection, Mapping
 from difflib import get_close_matches
+from math import inf
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from bot.brokers.port import Unavailable
 from bot.config import Config
 from bot.market.bars import iso
 from bot.models.script import MAX_BYTES, Script
 from bot.models.signals import MAX_REASON, MAX_UNITS, MEMORY, MOST_MEMORY, Vectorised
 from bot.text import printable, read_text, user_path
 from kernels.errors import UserError
-from strategies.base import LOOKBACK, Bars, Signal, Situation, Strategy
+from strategies.base import LOOKBACK, Bars, Plan, Signal, Situation, Strategy
 from strategies.baselines import BASELINES
 from strategies.parameters import Value, declaring
 
 BUILT_IN = ("evd", "genetic", *BASELINES)
+NUMBER = int | float | np.integer | np.floating | np.bool_
 
 
 class Guarded(Strategy):
     """Stands between the cycle and a user's function, which sees a copy of the closed bars and nothing more."""
 
     def __init__(self, decide: Callable[[Bars, Situation], Any], script: Script, warmup: int) -> None:
-        self._decide, self._script, self._name, self.warmup = decide, script, script.file.name, warmup
+        self._decide, self._script, self.name, self.warmup = decide, script, script.file.name, warmup
 
     def decide(self, bars: Bars, situation: Situation) -> Signal:
-        shown = _copy(bars[-LOOKBACK:])
-        with self._script.running(situation.time):
-            answer = self._decide(shown, situation)
-        units, reason = answer[:2] if isinstance(answer, tuple) and len(answer) > 1 else (answer, self._name)
-        is_number = isinstance(units, int | float | np.integer | np.floating | np.bool_)
-        if not (is_number and abs(units) <= MAX_UNITS and units == int(units) and isinstance(reason, str)):
+        shown, charts = _copy(bars[-LOOKBACK:]), situation.history
+        outages: list[Unavailable] = []
+
+        def history(symbol: str | None = None, timeframe: str | None = None) -> Bars:
+            try:
+                return _copy(charts(symbol, timeframe))
+            except Unavailable as outage:
+                outages.append(outage)
+                raise
+
+        try:
+            with self._script.running(situation.time):
+                answer = self._decide(shown, Situation(*situation[:-1], history))
+        finally:
+            if outages:  # no fault of the file's, whatever it has made of it: the bar is decided at a later poll
+                raise outages[0]
+        return self._signal(answer, situation.time)
+
+    def _signal(self, answer: Any, time: int) -> Signal:
+        if isinstance(answer, Plan):
+            plans = [answer]
+        elif isinstance(answer, list | tuple) and answer and all(isinstance(each, Plan) for each in answer):
+            plans = list(answer)
+        else:
+            units, reason = answer[:2] if isinstance(answer, tuple) and len(answer) > 1 else (answer, self.name)
+            return Signal(*self._wish(units, reason, answer, time))
+        plans = [self._plan(plan, time) for plan in plans]
+        reason = "; or ".join(dict.fromkeys(plan.reason for plan in plans))
+        return Signal(plans[0].units if len(plans) == 1 else 0, reason, plans=tuple(plans))
+
+    def _plan(self, plan: Plan, time: int) -> Plan:
+        prices = plan.stop, plan.target, plan.entry
+        if not all(price is None or isinstance(price, NUMBER) for price in prices):
+            raise UserError(f"{self.name} answered {plan!r:.120} at {iso(time)}. Each price must be a number or None.")
+        units, reason = self._wish(plan.units, plan.reason or self.name, plan, time)
+        return Plan(units, reason, *(None if price is None else float(price) for price in prices))
+
+    def _wish(self, units: Any, reason: Any, answer: Any, time: int) -> tuple[int, str]:
+        size = abs(float(units)) if isinstance(units, NUMBER) else inf
+        if not (size <= MAX_UNITS and units == int(units) and isinstance(reason, str)):
             raise UserError(
-                f"{self._name} answered {answer!r:.60} at {iso(situation.time)}. It must return a whole number "
-                "(1 is long, -1 short, 0 flat), alone or with a reason as text."
+                f"{self.name} answered {answer!r:.60} at {iso(time)}. It must return a whole number "
+                "(1 is long, -1 short, 0 flat), alone, with a reason as text, or in a Plan."
             )
-        return Signal(int(units), printable(reason[:MAX_REASON]))
+        return int(units), printable(reason[:MAX_REASON])
 
 
 def choose(config: Config, strategy: str | None, model: Path | None = None) -> Config:

@@ -100,6 +100,11 @@ class Upkeep:
         self._tell(EventKind.NEW_MODEL, number=number, why=why)
         self._tidy()
 
+    def save_anew(self) -> None:
+        """After its files have been deleted."""
+        if self.learner:
+            self._save(self.learner)
+
     def roll_back(self) -> None:
         earlier = self.lineage.predecessor()
         found = self.checkpoints.latest(earlier.number) if earlier else None

@@ -5,9 +5,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from bot.config import Config
+from bot.data.calendar import calendar_for
 from bot.engine.replay import Playback, Progress
 from bot.journal.run import Run
 from bot.market.market import Market
+from bot.market.news import Calendar
 from bot.models.background import at_once
 from bot.models.upkeep import Care, Upkeep
 from strategies.base import Strategy
@@ -26,10 +28,12 @@ def replay(
     *,
     seed: int = 0,
     afresh: bool = False,
+    calendar: Calendar | None = None,
     progress: Progress | None = None,
 ) -> Run:
-    """The arguments are those of `Playback`. `seed` is for scheduled retraining."""
-    playback = Playback(config, markets, strategies, start, end, afresh=afresh)
+    """The arguments are those of `Playback`. `seed` is for scheduled retraining, and `risk.calendar` the default."""
+    calendar = calendar_for(config, markets[0].bars) if calendar is None else calendar
+    playback = Playback(config, markets, strategies, start, end, afresh=afresh, calendar=calendar)
     learners = {
         symbol: strategy
         for symbol, strategy in strategies.items()

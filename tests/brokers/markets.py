@@ -28,7 +28,8 @@ def built_from(market, seconds):
 
 def walk(count, symbol="EURUSD", seed=0, price=1.1, **terms):
     """A random walk of hourly bars on weekdays, with small gaps, on the typical terms."""
-    rng, stated = np.random.default_rng(seed), replace(terms_for(symbol, Config()), **terms)
+    config = Config(costs={"conversion_rate": terms.get("conversion_rate")})
+    rng, stated = np.random.default_rng(seed), replace(terms_for(symbol, config), **terms)
     times = MONDAY + HOUR * np.arange(count * 7 // 5 + 48)
     bars = np.zeros(count, BAR)
     bars["time"] = times[(times - MONDAY) // DAY % 7 < 5][:count]

@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from bot.brokers.mt5 import checkup
+from bot.brokers.mt5 import checkup, trial
 from tests.cli.running import run
 
 
@@ -66,17 +66,27 @@ def test_tells_a_missing_terminal_from_a_missing_connection(terminal):
     assert list(failures(doctor()[1])) == ["Login"]
 
 
-def test_a_test_trade_opens_and_closes_the_minimum_and_leaves_the_rest_alone(terminal, monkeypatch):
-    monkeypatch.setattr(checkup, "PATIENCE", 120)
+def test_a_test_trade_tries_each_kind_of_request_and_leaves_the_rest_alone(terminal, monkeypatch):
+    monkeypatch.setattr(trial, "PATIENCE", 120)
     terminal.trade_by_hand("EURUSD", 0.5)
     terminal.inject("order_send", 10012, late=2)
     status, checks = doctor("--test-trade")
-    assert (status, checks["Test trade"]["status"]) == (0, "ok")
-    assert [(sent["type"], sent["volume"], sent["sl"] > 0) for sent in terminal.requests] == [
-        (0, 0.01, True),
-        (1, 0.01, False),
-    ]
-    assert [position.lots for position in terminal.broker.positions()] == [0.5]
+    assert status == 0 and [check["status"] for name, check in checks.items() if name.startswith("Test")] == ["ok"] * 7
+    assert [sent["action"] for sent in terminal.requests] == [1, 6, 1, *[5, 8] * 4]
+    assert {sent["type"] for sent in terminal.requests if sent["action"] == 5} == {2, 3, 4, 5}
+    assert ([position.lots for position in terminal.broker.positions()], terminal.broker.resting()) == ([0.5], [])
+
+
+def test_a_test_trade_says_where_the_broker_differs_and_cleans_up(terminal):
+    terminal.drops_stops = True
+    terminal.change_contract("EURUSD", expiration_mode=1)
+    terminal.inject("order_send", 10006, action=6)
+    terminal.inject("order_send", 10006, action=8)
+    status, checks = doctor("--test-trade")
+    assert status == 1 and "cannot be moved" in checks["Test levels"]["detail"]
+    assert (terminal.broker.positions(), terminal.broker.resting()) == ([], [])
+    status, checks = doctor("--test-trade")
+    assert "dropped" in checks["Test trade"]["detail"] and "cannot expire" in checks["Test buy stop"]["detail"]
 
 
 def test_a_test_trade_gets_round_a_wrongly_stated_filling_policy_as_live_does(terminal):

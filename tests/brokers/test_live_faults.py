@@ -28,6 +28,8 @@ ORDER_FAULTS = {
     "is requoted again and again": {"answer": 10004, "times": 5},
     "meets a closed market": {"answer": 10018, "times": 3},
 }
+MAY_STILL_FILL = {"times out unfilled": 0, "is partly filled and times out": 0.03}
+"""So the entry is not sent again in its bar, which leaves these lots."""
 
 
 @pytest.fixture(scope="module", params=["hedging", "netting"])
@@ -72,7 +74,14 @@ def test_an_order_that(bot, terminal, order, fault):
     terminal.inject("order_send", 10009, filled=True, times=order == "entry")
     terminal.inject("order_send", **ORDER_FAULTS[fault])
     terminal.advance()
-    assert bot.turned_once()
+    if order == "entry" and fault in MAY_STILL_FILL:
+        sent = len(terminal.requests)
+        bot.poll(40)
+        assert len(terminal.requests) == sent + 2 and abs(held(terminal)) == MAY_STILL_FILL[fault]
+        terminal.advance()
+        bot.in_position()
+    else:
+        assert bot.turned_once()
 
 
 @pytest.mark.parametrize(
@@ -117,15 +126,10 @@ def test_a_stops_level_that_is_raised_beyond_the_stop(bot, terminal):
     assert abs(position.price - position.stop) == pytest.approx(0.09, abs=0.0005)
 
 
-def test_a_late_first_tick_trades_unless_the_signal_is_stale_by_then(bot, terminal):
-    for delay, traded in (600, 2), (3000, 1):
-        with terminal.switched(tick_delay=delay):
-            bot.bars(1)
-            bot.poll(4)
-        assert len(bot.deals(terminal.broker.time)) == traded
-        assert held(terminal) == (wanted(terminal) if traded == 2 else 0)
-    terminal.advance()
-    bot.in_position()
+def test_a_signals_age_counts_from_the_first_tick_of_its_bar(bot, terminal):
+    with terminal.switched(tick_delay=3000):
+        terminal.advance()
+        assert bot.turned_once()
 
 
 def test_flatten_works_while_the_bars_lag(bot, terminal):

@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 
 from bot.brokers.mt5 import history
-from bot.brokers.port import Order, Unavailable
+from bot.brokers.port import Order, Unavailable, Unconfirmed
+from bot.market import money
 from kernels.errors import UserError
-from tests.brokers.markets import walk
+from tests.brokers.markets import DAY, MONDAY, walk
 
 BUY = Order("EURUSD", 0.1, 7)
 
@@ -77,7 +78,8 @@ def test_stale_or_shrunken_history_is_no_answer(terminal, connect):
     terminal.history_lag = 1
     with pytest.raises(Unavailable, match="lags"):
         broker.bars("EURUSD", 150)
-    assert broker.quote("EURUSD") == terminal.broker.quote("EURUSD")  # or a loss limit could close nothing
+    with pytest.raises(Unconfirmed, match="lags"):
+        broker.quote("EURUSD")
     terminal.history_lag, terminal.history_ready = 0, 40
     with pytest.raises(Unavailable, match="loading"):
         broker.bars("EURUSD", 150)
@@ -137,10 +139,26 @@ def test_a_conversion_rate_comes_from_the_terminals_own_pricing(start_terminal, 
     assert connect().terms("EURUSD").conversion_rate == pytest.approx(0.79, rel=1e-5)
 
 
-def test_every_kind_of_swap_becomes_points(start_terminal, connect):
-    terminal, broker = start_terminal(walk(300, "USDJPY", price=150)), connect()
-    yen = terminal.broker.quote("USDJPY").bid
-    # A point is 100 yen a lot, and a lot is 100,000 dollars.
-    for mode, points in {0: 0, 1: -3.6, 2: -0.036 * yen, 4: -0.036 * yen, 5: -0.1 * yen, 9: -0.036}.items():
-        terminal.symbol_fields = {"swap_mode": mode, "swap_long": -3.6}
-        assert broker.stated_terms("USDJPY").swap_long == pytest.approx(points)
+@pytest.mark.parametrize(
+    ("symbol", "price", "contract", "terms"),
+    [
+        ("USDJPY", 150, {}, {}),
+        ("EURUSD", 1.1, {"calc_mode": 5}, {"currency": "GBP", "conversion_rate": 0.79}),
+        ("XAUUSD", 2000, {"calc_mode": 2, "margin_rate": 0.05}, {}),
+        ("US30", 30_000, {"calc_mode": 4}, {}),
+        ("US30", 30_000, {"calc_mode": 3, "margin_rate": 0.01}, {}),
+        ("US500", 5000, {"calc_mode": 1, "tick_value": 12.5, "margin_initial": 11_000}, {"tick_points": 25}),
+    ],
+)
+def test_the_terms_give_the_brokers_money_also_at_another_price(
+    start_terminal, connect, symbol, price, contract, terms
+):
+    terminal = start_terminal(walk(300, symbol, price=price, swap_long=-3.6, **terms))
+    broker, opened, closed, monday = connect(), price / 2, price / 2 * 1.1, MONDAY // DAY
+    for swap_mode in (0, 2, 4) if "tick_value" in contract else range(7):
+        terminal.change_contract(symbol, swap_mode=swap_mode, **contract)
+        theirs, ours = terminal.venue.tapes[symbol].contract, broker.stated_terms(symbol)
+        assert money.profit(ours, 2, opened, closed) == pytest.approx(theirs.profit(2, opened, closed), rel=1e-5)
+        assert money.margin(ours, 2, closed) == pytest.approx(theirs.margin(2, closed), rel=0.005)
+        week = sum(theirs.swap(2, opened, closed, monday + day) for day in range(7))
+        assert money.swap(ours, 2, closed, MONDAY, MONDAY + 7 * DAY, opened) == pytest.approx(week, abs=0.03), swap_mode

@@ -109,7 +109,7 @@ def test_nothing_is_read_or_sent_while_the_account_is_not_ours_or_not_live(termi
     broker.quote("EURUSD")
     # As late as can be: while the order is being priced.
     terminal.before = lambda call: call == "symbol_info_tick" and setattr(terminal, switch, value)
-    assert broker.send(BUY)[::2] == ("refused", "later", 0)
+    assert broker.send(BUY)[::2] == ("refused", "soon", 0)
     assert not terminal.requests
     for query, *arguments in (
         ("account",),
@@ -136,6 +136,6 @@ def test_each_permission_that_is_off_is_named_and_nothing_is_sent(terminal, conn
     ):
         setattr(terminal, switch, not getattr(terminal, switch))
         receipt = broker.send(BUY)
-        assert (receipt.retry, receipt.reason.split()[0]) == ("later", name)
+        assert (receipt.retry, receipt.reason.split()[0]) == ("soon", name)
         delattr(terminal, switch)
     assert not terminal.requests

@@ -2,7 +2,7 @@
 
 from bot.config import load
 from bot.research.replay import replay
-from strategies.base import Signal, Strategy
+from strategies.base import Plan, Signal, Strategy
 from tests.brokers.markets import HOUR, MONDAY, candles
 
 CALM = 20
@@ -11,14 +11,17 @@ START = MONDAY + 7 * 24 * HOUR + 10 * HOUR
 
 
 class Script(Strategy):
-    """Wants these units, one per bar from `start` on, and then the last of them."""
+    """Wants these units, plans or brackets, one per bar from `start` on, and then the last of them."""
 
     def __init__(self, *units, start=START):
         self.units, self.start = units, start
 
     def decide(self, bars, situation):
         place = int((bars["time"] >= self.start).sum())
-        return Signal(self.units[min(place, len(self.units) - 1)], "scripted")
+        wish = self.units[min(place, len(self.units) - 1)]
+        if isinstance(wish, Plan):
+            return Signal(wish.units, wish.reason, plans=(wish,))
+        return Signal(0, "a bracket", plans=tuple(wish)) if isinstance(wish, list) else Signal(wish, "scripted")
 
 
 def market(*pips, symbol="EURUSD", start=START, calm=CALM, spread=0, times=None, **terms):

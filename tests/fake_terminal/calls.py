@@ -140,7 +140,9 @@ class Calls(Switches):
         pending = [rows.pending_row(order, self.suffix) for order in self.venue.ledger.orders]
         return _filtered([*pending, *map(rows.working_row, self.working)], **filters)
 
-    def history_deals_get(self, start, end):
+    def history_deals_get(self, start=0, end=0, position=None):
+        if position is not None:
+            return [row for row in self.history_deals_get(0, 2**31 - 1) if row["position_id"] == position]
         if end >= 2**31:
             raise Error(-2, "Invalid arguments")
         return [rows.deal_row(deal, self.suffix) for deal in self.broker.bookings(start) if deal.time <= end]

@@ -1,9 +1,8 @@
 """The broker's truth in the port's words, for a test to check against and to trade through. No fault reaches it."""
 
 from itertools import takewhile
-from typing import NamedTuple
 
-from bot.brokers.port import Account, Deal, Position, Quote, Receipt, Unavailable
+from bot.brokers.port import Account, Deal, Position, Quote, Receipt, RestingOrder, Unavailable
 from tests.fake_terminal.codes import Action, DealType, Lifetime, MarginMode, OrderType, Reason, Retcode
 
 FUNDS = DealType.BALANCE, DealType.CREDIT, DealType.BONUS
@@ -16,17 +15,6 @@ CAUSES = {
     Reason.STOP_OUT: "stop-out",
 }
 REFUSALS = {code: name.lower().replace("_", " ") for name, code in vars(Retcode).items() if name.isupper()}
-
-
-class RestingOrder(NamedTuple):
-    id: int
-    symbol: str
-    magic: int
-    lots: float
-    price: float
-    stop: float
-    target: float
-    expires: int
 
 
 class View:

@@ -16,9 +16,11 @@ from bot.journal.folder import StateFolder
 from bot.journal.run import read_run
 from bot.live.alerts import Alerts
 from bot.live.bot import LiveBot
+from bot.live.in_force import keep_settings
 from bot.live.lineup import load_strategies
 from bot.live.notifier import Notifier
 from bot.live.startup import claim_journal
+from bot.market.news import Calendar
 from bot.models.background import at_once
 from kernels.errors import UserError
 
@@ -39,17 +41,22 @@ class Bench:
         self.folder, self.seconds, self.bot = StateFolder(folder), 0.0, None
         self.at = lambda point: None
         """Called before and after each send and each commit. It may raise Killed."""
+        self.after_poll = lambda: None
         self.told, self.kills, self.broker = [], 0, None
+        self.calendar = Calendar()
+        terminal.stopwatch = self.stopwatch
         folder.mkdir(parents=True, exist_ok=True)
 
     def start(self):
-        self.broker, self.journal = broker, journal = Mt5Broker(self.config), Journal(self.folder, writing=True)
+        self.broker = broker = Mt5Broker(self.config, stopwatch=self.stopwatch)
+        self.journal = journal = Journal(self.folder, writing=True)
         journal.db.pragma("synchronous", "OFF")  # only a loss of power could tell
         broker.send = self._watched("send", broker.send)
         journal.commit = self._watched("commit", journal.commit)
         notifier = Notifier(self.config.notify)
         notifier.tell = lambda line, urgent=False: self.told.append(line)
         alerts = Alerts(notifier, self.config.notify.trades, self.stopwatch)
+        broker.terminal.on_new_link = alerts.relinked
         strategies = load_strategies(self.config, 0) | self.strategies
         claim_journal(journal, self.config, dry_run=False)
         self.bot = LiveBot(
@@ -59,9 +66,11 @@ class Bench:
             journal,
             alerts,
             strategies,
+            calendar=lambda tick: self.calendar,
             start_job=at_once,
             stopwatch=self.stopwatch,
         )
+        keep_settings(self.config, journal)
 
     def stop(self):
         if self.broker:
@@ -84,6 +93,7 @@ class Bench:
                 self.stop()
             except Unavailable:
                 self.stop()
+            self.after_poll()
 
     def settle(self, most=60):
         """Polls until every symbol has decided its bar and no order is waiting."""

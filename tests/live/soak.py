@@ -2,12 +2,15 @@
 
 import random
 from collections import Counter
+from pathlib import Path
 
 from bot.brokers.mt5.broker import Mt5Broker
 from bot.engine.reasons import HALTS, WAITING, Blocked
 from bot.live.audit import compare_deals, faults
 from bot.market.money import DAY
 from bot.models.checkpoints import teach
+from tests.fake_terminal.codes import Action
+from tests.live.guarantees import Guarantees
 from tests.live.rig import Killed
 
 ORDER_FAULTS = {
@@ -22,9 +25,18 @@ ORDER_FAULTS = {
     "partial, timeout": {"answer": 10012, "share": 0.5},
     "requotes": {"answer": 10004, "times": 4},
     "market closed": {"answer": 10018, "times": 2},
+    "late by the clock, unlisted": {"answer": 10012, "seconds": 20, "listed": False},
+    "stop dropped": {"answer": 10009, "drop_stop": True},
+    "rejected": {"answer": 10006, "times": 3},
+    "frozen": {"answer": 10029, "times": 2},
 }
 READS = "positions_get", "account_info", "history_deals_get", "symbol_info_tick", "copy_rates_from_pos", "orders_get"
 SWITCHES = "connected", "algo_trading", "market_open"
+IMPOSSIBLE = {"tick_delay": 2 * DAY}, {"equity_factor": 1.15}, {"equity_factor": 0.85}
+FAULTS = ["order"] * 6 + ["read"] * 3 + ["switch", "full disk", "wiped stops", "reopening", "impossible reading"]
+MEDDLING = ["by hand", "by hand", "funds", "owner"]
+KINDS = [*FAULTS, *MEDDLING, "kill"]
+PLANNING = str(Path(__file__).with_name("planning.py"))
 
 
 class Soak:
@@ -36,14 +48,20 @@ class Soak:
         self.twins = {}
         """For each learner: its number, a copy that was never killed, and the last bar that the copy has learnt."""
         self._fuse, self._day_base, self._peak, self._breached = 0, None, 0.0, set()
-        bench.at = self._maybe_kill
+        guarantees = Guarantees(bench)
+        bench.at, bench.after_poll, self._ours, self._resting = (
+            self._maybe_kill,
+            guarantees.check,
+            guarantees.ours,
+            guarantees.resting,
+        )
         self.terminal.after = lambda name: name in ("order_send", "positions_get") and self._count_excess()
 
     def run(self, bars):
         for _ in range(bars):
-            self._step(self._check_decisions)
+            self.step(self._check_decisions)
             while self.terminal.tick():
-                self._step()
+                self.step()
             day, equity = self.broker.time // DAY, self.broker.account().equity
             if not self.terminal.advance():
                 break
@@ -54,7 +72,7 @@ class Soak:
 
     def finish(self):
         """Returns the counts of what happened."""
-        self._step(self._check_decisions)
+        self.step(self._check_decisions)
         self.terminal.clear_faults()
         with Mt5Broker(self.config) as broker:
             deals = compare_deals(self.bench.journal, broker)
@@ -74,21 +92,20 @@ class Soak:
         totals = {"deals": deals["compared"], "kills": self.bench.kills, "halts": sum(events[kind] for kind in HALTS)}
         return dict(self.counts) | totals | {"models": events["model"], "retrainings refused": events["retraining"]}
 
-    def _step(self, check=None):
+    def step(self, check=None):
         """One price: perhaps a fault, then polls until the bot has dealt with it."""
         bench, risk = self.bench, self.config.risk
-        calm = bench.bot and bench.bot.cycle.at_rest() and not (self.rng.random() < self.rate and self._disturb())
+        calm = bench.bot and bench.bot.cycle.at_rest() and not (self.rng.random() < self.rate and self.disturb())
         calm = calm and not self._fuse and not any(self.terminal._faults.values())
         self._watch_limits()
         bench.poll()
         assert not (self._breached and calm and self._ours()), "a limit was not acted on in one poll"
-        for _ in range(100):
+        for _ in range(200):
             if self._quiet():
                 break
             bench.poll()
         else:
             raise AssertionError(f"the bot did not come to rest: {bench.told[-5:]}")
-        assert not self.counts["duplicates"], f"a duplicate at {self.broker.time}"
         assert not (self._breached and self._ours()), "a limit was overrun"
         assert not self.counts["over the cap"], "an entry broke risk.max_total_lots"
         if risk.weekend_flat_hour and (self.broker.time // 3600 + 72) % 168 >= 96 + risk.weekend_flat_hour:
@@ -112,7 +129,11 @@ class Soak:
 
     def _quiet(self):
         bot = self.bench.bot
-        if not bot or bot.troubles or not bot.cycle.at_rest() or self.bench.folder.flatten.exists():
+        if not bot or bot.troubles or not bot.cycle.at_rest() or self.terminal._late:
+            return False
+        if self.bench.folder.flatten.exists() and not bot.cycle.books.entries_on_the_way():
+            return False
+        if any(not position.stop for position in self._ours()) or self._forgotten():
             return False
         traders = bot.cycle.traders.values()
         refused = any(not t.trade.done and (t.decision.obstacle or WAITING).kind == Blocked.REFUSED for t in traders)
@@ -122,6 +143,12 @@ class Soak:
         booked = no_orphan and abs(accounts.cash - self.broker.account().balance) < 0.005
         return decided and booked and not refused and not (self.bench.journal.state.marks.halt and self._ours())
 
+    def _forgotten(self):
+        """Orders that rest though no plan in force asks for them."""
+        state, paused = self.bench.journal.state, self.bench.folder.paused.exists()
+        wanted = {(name, setup.entry) for name, own in state.symbols.items() for setup in own.wish.entries}
+        return [one for one in self._resting() if paused or state.marks.halt or (one.symbol, one.price) not in wanted]
+
     def _check_decisions(self):
         """Each symbol holds what was wanted, or the journal says why not."""
         for symbol in self.config.market.symbols:
@@ -129,7 +156,11 @@ class Soak:
             held = round(sum(position.lots for position in self._ours() if position.symbol == symbol), 8)
             wanted, shut = decision.wanted * self._lots(symbol), self.bench.journal.state.symbols[symbol].cooldown.side
             assert decision.time == self.broker.quote(symbol).bar
-            excused = decision.obstacle not in (None, WAITING) or shut
+            excused = (
+                decision.obstacle not in (None, WAITING)
+                or shut
+                or self.bench.journal.state.symbols[symbol].wish.entries
+            )
             assert held == wanted or excused or self._cut(symbol, held, wanted), (decision, held)
             upkeep = self.bench.bot.lineup.upkeeps.get(symbol)
             if upkeep and upkeep.learner.learns:
@@ -154,10 +185,9 @@ class Soak:
         teach(twin, experiences)
         self.twins[symbol] = model.number, twin, self.bench.journal.state.symbols[symbol].wish.bar
 
-    def _disturb(self):
+    def disturb(self, kind=None):
         rng, terminal = self.rng, self.terminal
-        kinds = ["order"] * 5 + ["read"] * 3 + ["switch", "full disk"] + ["kill"] * 2 * self.kills
-        kind = rng.choice(kinds + ["by hand", "by hand", "funds", "owner"] * self.by_hand)
+        kind = kind or rng.choice(FAULTS + ["kill"] * 2 * self.kills + MEDDLING * self.by_hand)
         self.counts[kind] += 1
         if kind == "order" and not terminal._faults["order_send"]:
             terminal.inject("order_send", **rng.choice(list(ORDER_FAULTS.values())))
@@ -174,6 +204,12 @@ class Soak:
             self.bench.fill_disk()
             self.bench.poll(rng.randint(1, 3))
             self.bench.fill_disk(False)
+        elif kind == "wiped stops":
+            terminal.wipe_stops()
+        elif kind == "reopening":
+            terminal.reopen_positions()
+        elif kind == "impossible reading" and not terminal.pending():
+            self._misread()
         elif kind == "by hand":
             self._trade_by_hand()
         elif kind == "funds" and rng.random() < 0.2:
@@ -187,6 +223,17 @@ class Soak:
             for order in (folder.paused, folder.flatten)[: rng.choice([0] * 8 + [1, 2])]:
                 order.touch()
         return True
+
+    def _misread(self):
+        """It changes no lasting state."""
+        self.bench.poll(2)
+        if not self._quiet() or self._fuse:
+            return
+        marks = self.bench.journal.state.marks
+        before = marks.halt, marks.peak, marks.day_end, marks.day_equity
+        with self.terminal.switched(**self.rng.choice(IMPOSSIBLE)):
+            self.bench.poll()
+        assert (marks.halt, marks.peak, marks.day_end, marks.day_equity) == before
 
     def _trade_by_hand(self):
         positions = self.broker.positions()
@@ -204,25 +251,9 @@ class Soak:
             raise Killed
 
     def _count_excess(self):
-        for symbol in self.config.market.symbols:
-            lots = sum(abs(position.lots) for position in self._ours() if position.symbol == symbol)
-            self.counts["duplicates"] += lots > self._lots(symbol) + 1e-9
         cap, requests = self.config.risk.max_total_lots, self.terminal.requests
-        if requests and not requests.pop()["position"] and cap:
+        if requests and (sent := requests.pop())["action"] == Action.DEAL and not sent["position"] and cap:
             self.counts["over the cap"] += sum(abs(position.lots) for position in self.broker.positions()) > cap + 1e-9
 
     def _lots(self, symbol):
         return self.config.for_symbol(symbol).risk.lots
-
-    def _ours(self):
-        """By the broker's own record: opened by the bot, and not added to by the owner."""
-        return [
-            position
-            for position in self.broker.positions()
-            if position.magic == self.magic
-            and all(
-                deal.magic == self.magic or deal.kind == "out"
-                for deal in self.broker.deals(position.time)
-                if deal.position == position.id
-            )
-        ]

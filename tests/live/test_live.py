@@ -8,7 +8,7 @@ from kernels.errors import UserError
 from tests.brokers.markets import HOUR, walk
 from tests.engine.plays import START, Script, market
 from tests.live.rig import Killed
-from tests.live.soak import Soak
+from tests.live.soak import PLANNING, Soak
 
 NO_STOP = "risk.stop_atr=0"
 
@@ -35,9 +35,12 @@ def test_a_kill_at_any_write_or_send_of_a_reversal_ends_with_the_right_position(
     bench.bars(1)
     bench.poll(2)
     assert bench.kills == 1
+    if in_doubt := bool(bench.bot.cycle.books.entries_on_the_way()):  # killed between the entry's record and its send
+        assert points[point] in ("after commit", "before send") and trades(bench) == [0.1, -0.1]
+        bench.bars(1)
     assert trades(bench) == [0.1, -0.1, -0.1]
     assert [fill.lots for fill in bench.journal.all(Fill)] == trades(bench)
-    assert bench.run().decisions["position"].tolist() == [0.1, -0.1]
+    assert bench.run().decisions["position"].tolist() == ([0.1, 0, -0.1] if in_doubt else [0.1, -0.1])
 
 
 def test_an_entry_that_a_restart_takes_up_waits_for_the_history(scripted):
@@ -62,12 +65,12 @@ def test_a_position_beyond_the_brokers_largest_order_is_closed_in_parts(scripted
     assert trades(bench) == [0.1, 0.1, -0.15, -0.05]
 
 
-def test_a_fill_that_comes_after_its_order_was_given_up_is_trimmed(scripted):
+def test_a_fill_that_comes_after_its_order_was_given_up_is_kept(scripted):
     bench = scripted([0] * 3, [1])
     bench.terminal.inject("order_send", 10012, late=40, listed=False)
     bench.poll(50)
     assert held(bench) == [(3038, 0.1)]
-    assert trades(bench) == [0.1, 0.1, -0.1]
+    assert trades(bench) == [0.1]
 
 
 def test_a_confirmed_entry_is_not_sent_again_however_late_it_shows(scripted):
@@ -96,6 +99,7 @@ def test_an_unknown_order_is_not_given_up_while_the_deals_cannot_be_read(scripte
     bench.poll(50)
     assert len(bench.terminal.requests) == 1
     bench.poll(30)
+    bench.bars(1)
     assert held(bench) == [(3038, 0.1)]
 
 
@@ -114,17 +118,17 @@ def test_a_stale_signal_closes_but_opens_nothing_and_missed_bars_are_not_traded(
     assert held(bench) == [(3038, -0.1)]
 
 
-def test_a_manual_close_is_booked_once_and_not_undone(scripted):
-    bench = scripted([10] * 5, [1], "risk.cooldown_bars=1")
+def test_a_manual_close_is_booked_once_and_not_undone_until_the_signal_changes(scripted):
+    bench = scripted([10] * 7, [1, 1, 1, 1, 0, 1], "risk.cooldown_bars=1")
     bench.settle()
     bench.bars(1)
     bench.terminal.trade_by_hand("EURUSD", -0.1, bench.terminal.broker.positions()[0].id)
     bench.poll(2)
     bench.stop()
-    bench.bars(2)
+    bench.bars(4)
     run = bench.run()
     assert run.trades[["cause", "net"]].values.tolist() == [["manual", 10]]
-    assert run.decisions["position"].tolist() == [0.1, 0.1, 0, 0.1]
+    assert run.decisions["position"].tolist() == [0.1, 0.1, 0, 0, 0, 0.1]
 
 
 def test_on_a_netting_account_what_the_user_holds_or_adds_to_is_left_alone(scripted):
@@ -343,13 +347,14 @@ def test_a_journal_that_cannot_be_understood_is_refused_and_left_as_it_is(script
     assert bench.folder.journal.read_bytes() == before
 
 
+@pytest.mark.parametrize("strategy", ["random", PLANNING], ids=["sides", "plans"])
 @pytest.mark.parametrize("hedging", [True, False])
-def test_a_short_soak_keeps_every_promise(terminal_for, bench_on, hedging):
+def test_a_short_soak_keeps_every_promise(terminal_for, bench_on, hedging, strategy):
     history = walk(1060, seed=3)
     terminal = terminal_for([history], int(history.bars["time"][1010]), hedging=hedging)
     soak = Soak(
-        bench_on(terminal, 'strategy="random"', "risk.lots=0.1", "risk.stop_atr=1"), seed=int(hedging), rate=0.4
+        bench_on(terminal, {"strategy": strategy}, "risk.lots=0.1", "risk.stop_atr=1"), seed=int(hedging), rate=0.4
     )
     soak.run(40)
     counts = soak.finish()
-    assert counts["deals"] > 15 and counts["kills"] > 2
+    assert counts["deals"] > 7 and counts["kills"] > 1

@@ -1,12 +1,13 @@
 import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from queue import SimpleQueue
+from queue import Queue, SimpleQueue
+from threading import Event
 
 import pytest
 
 from bot.config.trading import Notify
-from bot.live.notifier import BURST, LINES, Notifier
+from bot.live.notifier import BURST, LINES, LONGEST_MESSAGE, Channel, Notifier
 from kernels.errors import UserError
 
 
@@ -98,3 +99,25 @@ def test_a_bad_address_is_refused_without_showing_it():
     assert "secret" not in str(refusal.value)
     with pytest.raises(ValueError, match="https://"):
         Notify(heartbeat_url="example.org/ping")
+
+
+def test_long_news_is_split_to_fit_and_a_halt_passes_a_message_that_keeps_failing():
+    heard, stuck = Queue(), Event()
+
+    def deliver(body):
+        if body == "refused for ever":
+            return stuck.set()
+        heard.put(body)
+        return True
+
+    channel = Channel(deliver, gap=3600)
+    channel.tell("refused for ever", urgent=False)
+    assert stuck.wait(60)
+    for line in [*(f"{number:<100}" for number in range(28)), "x" * 3000]:
+        channel.tell(line, urgent=False)
+    channel.tell("Halted", urgent=True)
+    assert heard.get(timeout=60) == "Halted"
+    channel.close()
+    channel.thread.join(60)
+    bodies = list(heard.queue)
+    assert max(map(len, bodies)) <= LONGEST_MESSAGE and len("".join(bodies).replace("\n", "")) == 2800 + 3000

@@ -14,7 +14,7 @@ from bot.research.replay import replay
 from bot.research.report import charts, write_results
 from bot.research.report.breakdowns import breakdowns, ups_and_downs
 from bot.research.report.facts import with_reasons
-from bot.research.search.result import HeatMap, Tuning
+from bot.research.search.result import HeatMap, SearchResult
 from strategies.base import Signal
 from strategies.learner import Card
 from tests.cli.running import run
@@ -158,7 +158,7 @@ def test_a_heat_map_frames_the_choice_and_the_odds_stand_beside_luck():
     grid = HeatMap(across="fast", down="<slow>", columns=[5, 10], rows=[20, 40], sharpe=[[0.1, None], [0.7, -0.3]])
     line = HeatMap(across="fast", down=None, columns=[5, 10], rows=[], sharpe=[[0.4, -0.3]])
     best, rest = {"fast": 5, "<slow>": 40}, {"choices": [], "failures": [], "failed": 0, "paste": ""}
-    tuning = Tuning(best=best, tried=3, possible=4, overfit_probability=0.25, heat_maps=[grid, line], **rest)
+    tuning = SearchResult(best=best, tried=3, possible=4, overfit_probability=0.25, heat_maps=[grid, line], **rest)
     own, luck, low, high = (Shares(passed, 0, 1 - passed, 0, None) for passed in (0.62, 0.48, 0.4, 0.8))
     odds = Odds(config.challenge, days=2, trades=9, risks=[Chances(1, own, luck, low, high)], notes=[])
     traded = replay(config, [prices], {"EURUSD": Rule(follow)})

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from bot.brokers.mt5.terminal import Info, Terminal
-from bot.brokers.port import Quote, Unavailable
-from bot.market.bars import BAR, TIMEFRAMES
+from bot.brokers.port import Quote, Unavailable, Unconfirmed
+from bot.market.bars import BAR, HOUR, TIMEFRAMES
 from strategies.base import Bars
 
 SETTLE_SECONDS = 2.0
@@ -37,29 +37,51 @@ class Chart:
 
     def __init__(self, terminal: Terminal, name: str, timeframe: str) -> None:
         self._terminal, self.name, self.seconds = terminal, name, TIMEFRAMES[timeframe]
-        self._timeframe = 16385 if timeframe == "H1" else self.seconds // 60
+        self._timeframe = 16384 + self.seconds // HOUR if self.seconds >= HOUR else self.seconds // 60
         self._limit = 0
         self._oldest: int | None = None
         self._whole = False
 
     def tick(self) -> Info:
-        tick = self._terminal.call_or(None, "symbol_info_tick", self.name)
-        if tick and tick["bid"] > 0 and tick["ask"] > 0:
+        if (tick := self._any_tick())["bid"] > 0 and tick["ask"] > 0:
             return tick
+        raise self._no_price()
+
+    def rough_prices(self) -> tuple[float, float]:
+        """A bid and an ask to value the contract at. A continuous future has none, so its last close serves."""
+        tick = self._any_tick()
+        if tick["bid"] > 0 and tick["ask"] > 0:
+            return tick["bid"], tick["ask"]
+        if not len(closes := self.latest(1)["close"].tolist()):
+            raise self._no_price()
+        return closes[0], closes[0]
+
+    def _any_tick(self) -> Info:
+        if tick := self._terminal.call_or(None, "symbol_info_tick", self.name):
+            return tick
+        raise self._no_price()
+
+    def _no_price(self) -> Unavailable:
         self._terminal.call("symbol_select", self.name, True)  # it may have been taken out of Market Watch
-        raise Unavailable(f"{self.name} has no price yet")
+        return Unavailable(f"{self.name} has no price yet")
 
     def quote(self) -> Quote:
-        """The tick says which bar is unfinished, so that a position can be closed even while the bars lag."""
+        """A tick's time is believed as far as the bars bear it out, since one in the future would end the day."""
         tick = self.tick()
-        latest = _bars(self._terminal.call_or([], "copy_rates_from_pos", self.name, self._timeframe, 0, 1))
+        latest = self.latest(1)
         opened, opening = latest.item(-1)[:2] if len(latest) else (0, 0.0)
         if tick["time"] < opened and (tick := self.tick())["time"] < opened:
             raise Unavailable(f"the price of {self.name} lags behind its bars")
-        if tick["time"] >= opened + self.seconds:
+        if opened and tick["time"] >= opened + self.seconds:
+            raise Unconfirmed(f"the history of {self.name} lags behind its price", opened)
+        if not opened:
             opened, opening = tick["time"] - tick["time"] % self.seconds, tick["bid"]
         self._terminal.check()
         return Quote(tick["time"], tick["bid"], tick["ask"], opened, opening)
+
+    def latest(self, count: int) -> Bars:
+        """As many of them as the terminal has at hand."""
+        return _bars(self._terminal.call_or([], "copy_rates_from_pos", self.name, self._timeframe, 0, count))
 
     def bars(self, count: int) -> Bars:
         bars = self._read(count)
@@ -77,7 +99,7 @@ class Chart:
         # Asking for as many bars as the terminal's limit gets none at all.
         self._limit = max(self._terminal.check()[0]["maxbars"] - 1, 1)
         page = min(self._limit, PAGE)
-        tick = self.tick()
+        tick = self._any_tick()
         pages = [_bars(self._terminal.call("copy_rates_from_pos", self.name, self._timeframe, 0, min(count, page)))]
         if not len(pages[0]) or tick["time"] >= pages[0]["time"][-1] + self.seconds:
             raise Unavailable(f"the history of {self.name} lags behind its price")

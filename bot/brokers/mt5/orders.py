@@ -1,15 +1,21 @@
-"""An order in the terminal's words, and what its answer means."""
+"""A request in the terminal's words, and what its answer means."""
 
 from typing import Any
 
 from bot.brokers.mt5.bridge import Failed
 from bot.brokers.mt5.terminal import Info
-from bot.brokers.port import Order, Receipt
+from bot.brokers.port import Cancel, Order, Place, Protect, Receipt, Request
 
 FILLINGS = "fill or kill", "immediate or cancel", "return"
 """By their number in a request."""
 EXECUTIONS = "request", "instant", "market", "exchange"
+RETURN = 2
 BAD_FILLING = 10030
+TRADE, PLACE, PROTECT, REMOVE = 1, 5, 6, 8
+"""Actions."""
+UNTIL_CANCELLED, TODAY, UNTIL_TIME, UNTIL_DAY = range(4)
+"""Lifetimes of a resting order. Each is also its bit's place in the symbol's expiration_mode."""
+DONE, PARTLY_DONE, PLACED, NO_CHANGE = 10009, 10010, 10008, 10025
 
 _REFUSALS: dict[Any, dict[int, str]] = {
     "now": {
@@ -19,15 +25,17 @@ _REFUSALS: dict[Any, dict[int, str]] = {
         10036: "position already closed",
         10038: "close volume too large",
     },
-    "later": {
+    "soon": {
         -10004: "no link to the terminal",
         -8: "trading from Python is switched off in the terminal",
+    },
+    "later": {
         10017: "trading is disabled",
         10018: "market closed",
         10024: "too many requests",
         10026: "the broker has disabled automated trading",
         10027: "Algo Trading is switched off in the terminal",
-        10029: "the position is frozen near its stop",
+        10029: "frozen, since the price is near one of its levels",
         10032: "allowed on real accounts only",
     },
     "never": {
@@ -69,12 +77,13 @@ def request(order: Order, name: str, tick: Info, filling: int, ticket: int, devi
     """The package takes no int for a float, and no NumPy integer at all."""
     buys = order.lots > 0
     return {
-        "action": 1,
+        "action": TRADE,
         "symbol": name,
         "type": 0 if buys else 1,
         "volume": round(float(abs(order.lots)), 8),
         "price": float(tick["ask" if buys else "bid"]),
         "sl": float(order.stop),
+        "tp": float(order.target),
         "deviation": deviation,
         "magic": int(order.magic),
         "position": int(ticket),
@@ -84,14 +93,53 @@ def request(order: Order, name: str, tick: Info, filling: int, ticket: int, devi
     }
 
 
-def receipt(order: Order, answer: Info | Failed) -> Receipt:
+def protection(protect: Protect, position: Info) -> Info:
+    return {
+        "action": PROTECT,
+        "symbol": position["symbol"],
+        "position": int(position["ticket"]),
+        "sl": float(protect.stop),
+        "tp": float(protect.target),
+        "magic": int(position["magic"]),
+    }
+
+
+def placing(place: Place, info: Info, market: float, filling: int) -> Info:
+    """`market` is the price at which it would fill now."""
+    is_stop = (place.price - market) * place.lots > 0
+    preferred = (UNTIL_TIME, TODAY, UNTIL_DAY) if place.expires else ()
+    lifetime = next((each for each in preferred if info["expiration_mode"] >> each & 1), UNTIL_CANCELLED)
+    return {
+        "action": PLACE,
+        "symbol": info["name"],
+        "type": (4 if is_stop else 2) + int(place.lots < 0),
+        "volume": round(float(abs(place.lots)), 8),
+        "price": float(place.price),
+        "sl": float(place.stop),
+        "tp": float(place.target),
+        "magic": int(place.magic),
+        "type_filling": filling,
+        "type_time": lifetime,
+        "expiration": int(place.expires) if lifetime in (UNTIL_TIME, UNTIL_DAY) else 0,
+        "comment": "bot",
+    }
+
+
+def removal(cancel: Cancel, name: str) -> Info:
+    return {"action": REMOVE, "symbol": name, "order": int(cancel.order)}
+
+
+def receipt(request: Request, answer: Info | Failed) -> Receipt:
     code = answer.code if isinstance(answer, Failed) else answer["retcode"]
     for retry, reasons in _REFUSALS.items():
         if code in reasons:
             return Receipt("refused", f"{reasons[code]} ({code})", retry)
     if isinstance(answer, Failed):
         return Receipt("unknown", str(answer))
-    if code == 10009 or (code == 10010 and answer["volume"]):
-        lots = answer["volume"] or abs(order.lots)
-        return Receipt("done", lots=lots if order.lots > 0 else -lots, order=answer["order"])
+    if isinstance(request, Order):
+        if code == DONE or (code == PARTLY_DONE and answer["volume"]):
+            lots = answer["volume"] or abs(request.lots)
+            return Receipt("done", lots=lots if request.lots > 0 else -lots, order=answer["order"])
+    elif code in (DONE, NO_CHANGE) or (code == PLACED and isinstance(request, Place)):
+        return Receipt("done", order=answer["order"])
     return Receipt("unknown", f"{answer['comment']} ({code})", order=answer["order"])

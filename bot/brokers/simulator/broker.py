@@ -69,16 +69,16 @@ class SimulatedBroker:
             self._matching.at_a_gap()
         return symbols
 
-    def play(self, floor: float = -inf, ceiling: float = inf, until: float = inf) -> bool:
+    def play(self, floor: float = -inf, ceiling: float = inf, until: float = inf, goal: float = inf) -> bool:
         """Plays on to the close, or pauses and returns True, where a trader who watched every tick would act.
 
-        That is at the first price that takes equity down to the floor, at each extreme and close where equity is
-        above the ceiling, after a resting order has been reached, and once the time has reached `until`.
+        That is at the first price that takes equity down to the floor or up to the goal, at each extreme and close
+        where it is above the ceiling, after a resting order has been reached, and once it is `until`.
 
         Inside a bar with no finer ones behind it, the price at `until` is unknown. Up to the bar's middle, the pause
         is at its open, with all the rest still to come. After the middle, the pause is put off until the close.
         """
-        return self._matching.play(floor, ceiling, until)
+        return self._matching.play(floor, ceiling, until, goal)
 
     def ending(self) -> Sequence[str]:
         """The symbols for which this bar is the last, while others go on. They can be traded until `advance`."""

@@ -13,13 +13,17 @@ from bot.market import money
 class Matching:
     def __init__(self, tape: Tape, ledger: Ledger, stop_out_percent: float) -> None:
         self._tape, self._ledger, self._stop_out = tape, ledger, stop_out_percent
+        self._goal = inf
         self.doubtful: set[int] = set()
         """The positions against which a candle was counted that could have gone either way."""
 
-    def play(self, floor: float, ceiling: float, until: float) -> bool:
+    def play(self, floor: float, ceiling: float, until: float, goal: float) -> bool:
         tape = self._tape
         if tape.edge >= tape.closes:
             return False
+        self._goal = goal if goal < inf and self._ledger.equity() < goal else inf
+        if self._goal <= ceiling:
+            ceiling = self._goal - 0.005
         if until <= tape.time:
             until = inf
         if until >= tape.closes and self._uneventful(floor, ceiling):
@@ -118,7 +122,7 @@ class Matching:
             tape.stay()
             entered = triggered and self._settle(gap=False)
             equity = self._ledger.equity()
-            if entered or equity <= floor or (equity > ceiling and tape.progress == late):
+            if entered or not floor < equity < self._goal or (equity > ceiling and tape.progress == late):
                 return True
         return False
 
@@ -147,7 +151,7 @@ class Matching:
 
     def _at_a_bound(self, floor: float) -> bool:
         equity = self._ledger.equity()
-        return equity <= floor or equity * 100 < self._ledger.margin * self._stop_out
+        return not floor < equity < self._goal or equity * 100 < self._ledger.margin * self._stop_out
 
     def _find_trigger(self, early: float, late: float, floor: float) -> None:
         """Moves to the first price on this leg at which something happens, by bisection down to one point."""

@@ -11,6 +11,7 @@ from urllib.request import Request, urlopen
 
 import numpy as np
 
+from bot.config import Config
 from bot.config.market import MarketSettings
 from bot.data.calendar.forms import Listing, read_listing
 from bot.data.calendar.times import event_times
@@ -18,7 +19,7 @@ from bot.data.history.sheet import Ints, Origin
 from bot.market.bars import DAY, TIMEFRAMES
 from bot.market.news import EVERY_CURRENCY, Calendar, Release
 from bot.market.rollover import unexpected_rollover
-from bot.text import is_url, printable, read_text
+from bot.text import file_version, is_url, printable, read_text
 from kernels.errors import UserError
 from strategies.base import Bars
 
@@ -31,24 +32,18 @@ HIGH = re.compile(r"(?i)(calendar_importance_)?high\b.*|red|3(\.0)?")
 LESSER = re.compile(r"(?i)(calendar_importance_)?(low|med|moderate|non|holiday).*|orange|yellow|gr[ae]y|[012](\.0)?|")
 
 
-def calendar_for(source: str, settings: MarketSettings, bars: Bars) -> Calendar:
+def calendar_for(config: Config, bars: Bars) -> Calendar | None:
     """For a replay of these bars. Each version of a file is read once, and an address once in all."""
+    source, settings = config.risk.calendar, config.market
+    if not source:
+        return None
     hour = unexpected_rollover(bars["time"], TIMEFRAMES[settings.timeframe], settings.server_timezone)
     if hour is not None:
         raise UserError(
             f"The week of these bars opens at {hour:02}:00, so they are not on {settings.server_timezone}, and the "
             "news would fall on the wrong ones. Set market.timezone to their zone, or market.server_timezone."
         )
-    return _cached(source, settings, version(source))
-
-
-def version(source: str) -> tuple[int, int] | None:
-    """Changes when a file does."""
-    try:
-        status = Path(source).stat()
-    except OSError:
-        return None
-    return status.st_mtime_ns, status.st_size
+    return _cached(source, settings, file_version(Path(source)))
 
 
 @lru_cache(4)

@@ -11,10 +11,10 @@ from typing import Self
 from pydantic import BaseModel, ValidationError
 
 from bot.config.market import MarketSettings
-from bot.data.calendar import LEAD_IN, read_calendar, version
+from bot.data.calendar import LEAD_IN, read_calendar
 from bot.market.clock import Clock, offset_name, offset_of_tick
 from bot.market.news import Calendar
-from bot.text import is_url
+from bot.text import file_version, is_url
 from kernels.files import replacing
 
 LOOK_SECONDS, REREAD_SECONDS = 2, 30
@@ -47,7 +47,7 @@ class CalendarFeed:
         self._kept = KeptCalendar.read(kept)
         if self._kept.zone != settings.server_timezone:
             self._kept = KeptCalendar()
-        self._due, self._version = 0.0, version(source)
+        self._due, self._version = 0.0, file_version(Path(source))
         self._tick, self._wrong_clock = 0, ""
         self._tried, self._stopped = Event(), Event()
         self._take(failure="the calendar has not been read yet")
@@ -70,7 +70,7 @@ class CalendarFeed:
 
     def refresh(self) -> None:
         """Reads a file that has changed, or an address that is due."""
-        now, current = self._now(), version(self._source)
+        now, current = self._now(), file_version(Path(self._source))
         if now < self._due and current == self._version:
             return
         self._version = current

@@ -21,7 +21,7 @@ from strategies.learner import Card
 
 if TYPE_CHECKING:
     from bot.research.challenge.odds import Odds
-    from bot.research.search.result import Tuning
+    from bot.research.search.result import SearchResult
     from bot.research.validation import Finding
 
 
@@ -35,7 +35,7 @@ def write_results(
     cards: Sequence[Card] = (),
     warnings: Sequence[str] = (),
     finding: "Finding | None" = None,
-    tuning: "Tuning | None" = None,
+    tuning: "SearchResult | None" = None,
     odds: "Odds | None" = None,
     live: bool = False,
     tables: bool = True,

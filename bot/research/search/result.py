@@ -38,7 +38,7 @@ class Failure(NamedTuple):
     error: str
 
 
-class Tuning(NamedTuple):
+class SearchResult(NamedTuple):
     best: Setting
     """The plateau on all the bars: what the procedure would trade next."""
     tried: int

@@ -126,12 +126,19 @@ symbol_select = _positional("symbol_select", str, bool)
 copy_rates_from = _positional("copy_rates_from", str, int, _NUMBER, int)
 copy_rates_from_pos = _positional("copy_rates_from_pos", str, int, int, int)
 copy_rates_range = _positional("copy_rates_range", str, int, _NUMBER, _NUMBER)
-history_deals_get = _positional("history_deals_get", _NUMBER, _NUMBER)
 order_calc_margin = _positional("order_calc_margin", int, str, _NUMBER, _NUMBER)
 order_calc_profit = _positional("order_calc_profit", int, str, _NUMBER, _NUMBER, _NUMBER)
 symbols_get = _keyword_only("symbols_get", "group")
 positions_get = _keyword_only("positions_get", "ticket", "symbol", "group")
 orders_get = _keyword_only("orders_get", "ticket", "symbol", "group")
+
+
+def history_deals_get(*dates, **filters):
+    if dates:
+        return _positional("history_deals_get", _NUMBER, _NUMBER)(*dates)
+    if not _fits(filters.get("position"), int):
+        return _fail(-2, "Invalid arguments")
+    return _ask("history_deals_get", position=filters["position"])
 
 
 def _fits_request(key, value, kind):
