@@ -26,7 +26,7 @@ def write(path: Path, years: int, seconds: int, price: float) -> int:
     steps = price * np.exp(np.cumsum(rng.normal(0, 5e-6 * seconds**0.5, 4 * len(times)))).reshape(-1, 4)
     prices = {"open": steps[:, 0], "high": steps.max(1), "low": steps.min(1), "close": steps[:, 3]}
     table = pd.DataFrame({"time": times.astype("datetime64[s]"), **prices, "tick_volume": 100, "spread": 12})
-    table.round(5 if price < 50 else 3).to_csv(path, index=False)
+    table.round(dict.fromkeys(prices, 5 if price < 50 else 3)).to_csv(path, index=False)
     return len(times)
 
 

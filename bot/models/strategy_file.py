@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Collection, Mapping
 from difflib import get_close_matches
-from math import inf
 from pathlib import Path
 from typing import Any
 
@@ -69,8 +68,8 @@ class Guarded(Strategy):
         return Plan(units, reason, *(None if price is None else float(price) for price in prices))
 
     def _wish(self, units: Any, reason: Any, answer: Any, time: int) -> tuple[int, str]:
-        size = abs(float(units)) if isinstance(units, NUMBER) else inf
-        if not (size <= MAX_UNITS and units == int(units) and isinstance(reason, str)):
+        is_small = isinstance(units, NUMBER) and bool(-MAX_UNITS <= units <= MAX_UNITS)
+        if not (is_small and units == int(units) and isinstance(reason, str)):
             raise UserError(
                 f"{self.name} answered {answer!r:.60} at {iso(time)}. It must return a whole number "
                 "(1 is long, -1 short, 0 flat), alone, with a reason as text, or in a Plan."

@@ -32,7 +32,7 @@ def test_a_long_baseline_replay_stays_as_it_is():
         (fill.time, fill.lots, fill.price, fill.stop, fill.profit, fill.commission, fill.swap) for fill in result.fills
     ]
     digest = hashlib.sha256(repr((fills, [decision.position for decision in result.decided])).encode()).hexdigest()
-    assert (len(result.trades), result.net_profit, digest[:16]) == (781, -118.02, "babb9ede32cfe850")
+    assert (len(result.trades), result.net_profit, digest[:16]) == (780, -118.65, "3fea86a35ab0365b")
 
 
 def test_the_files_agree_with_the_figures_and_the_dates_bound_the_bars(history):

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from bot.config import Config
 from bot.config.market import MarketSettings
 from bot.data import calendar as reader
 from bot.data.calendar import calendar_for, feed, read_calendar
@@ -114,10 +115,10 @@ def test_bars_on_another_clock_than_the_servers_are_refused(tmp_path):
     times = seconds("2024-01-01") + 3600 * np.arange(2000)
     bars = np.zeros(2000, BAR)[~weekend(times)]
     bars["time"] = times[~weekend(times)]
-    assert listed(calendar_for(str(file), SETTINGS, bars)) == WANTED
+    assert listed(calendar_for(Config(risk={"calendar": str(file)}), bars)) == WANTED
     bars["time"] -= 2 * 3600
     with pytest.raises(UserError, match="opens at 22:00"):
-        calendar_for(str(file), SETTINGS, bars)
+        calendar_for(Config(risk={"calendar": str(file)}), bars)
 
 
 @pytest.mark.parametrize(

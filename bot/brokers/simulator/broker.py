@@ -86,8 +86,8 @@ class SimulatedBroker:
 
     def account(self) -> Account:
         books = self.ledger
-        figures = 0, "simulator", self._currency, False, books.hedging, books.balance, books.equity(), books.margin, 0.0
-        return _new(Account, figures)
+        who = 0, "simulator", self._currency, False, books.hedging
+        return _new(Account, (*who, books.balance, books.equity(), books.margin, 0.0, ""))
 
     def terms(self, symbol: str) -> Terms:
         """With this moment's conversion rate."""
