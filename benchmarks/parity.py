@@ -50,14 +50,11 @@ def compare_plans(strategy, folder):
     with FakeTerminal([market], start=int(market.bars["time"][6000])) as terminal:
         os.environ.update(terminal.environment())
         bench = Bench(terminal, folder, {"strategy": str(strategy)}, "risk.lots=0.1")
-        trades, different = differences(bench, market, BARS, kill_every=BARS // KILLS)
+        trades, different, doubtful = differences(bench, market, BARS, kill_every=BARS // KILLS)
         bench.stop()
-    print(
-        f"{Path(strategy).name}: {trades} trades, {len(different)} differences, {bench.kills} kills",
-        *different,
-        sep="\n",
-    )
-    return len(different)
+    print(f"{Path(strategy).name}: {trades} trades with {bench.kills} kills", *different, sep="\n", flush=True)
+    print(f"The replay counted {doubtful} against the trader, where the terminal has one order of prices.")
+    return len({trade[0] for trade in different}) > doubtful
 
 
 if __name__ == "__main__":

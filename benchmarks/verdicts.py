@@ -130,7 +130,7 @@ def main():
                 # Any strategy without a seed: `train` stands in for it.
                 config = load(empty, [FRICTIONLESS, {"strategy": "crossover", "live": {"state_dir": folder}}])
                 market, oracle = planted(rule, seed, config, spread)
-                found = validate(config, market, train=partial(Regression, minds_spread=minds_spread))
+                found = validate(config, [market], train=partial(Regression, minds_spread=minds_spread))
             oracles.append(oracle)
             learners.append(found.seeds["sharpe"][0] or 0)
             edges += found.verdict == "edge"

@@ -12,7 +12,7 @@ import pandas as pd
 from bot import config as configuration
 from bot.config import Config
 from bot.data.demo import demo_market
-from bot.data.frames import ORIGIN, Given, load_frame, to_frame, to_market, to_markets
+from bot.data.frames import ORIGIN, Given, load_frame, to_frame, to_markets
 from bot.journal.run import Run
 from bot.market.dates import seconds
 from bot.market.market import Market, notes_on
@@ -45,7 +45,9 @@ class Model(NamedTuple):
     note: str
     """What the held-back bars showed, and whether the model therefore trades."""
     curves: pd.DataFrame
-    """One row per generation or episode."""
+    """One row per generation or episode, of the first symbol."""
+    findings: pd.DataFrame
+    """What the screen found."""
 
     def __fspath__(self) -> str:
         return str(self.path)
@@ -93,14 +95,23 @@ def demo_bars(seed: int = 0, *, config: Config | None = None) -> pd.DataFrame:
 
 
 def train(
-    bars: pd.DataFrame, out: File, strategy: str | None = None, *, seed: int = 0, config: Config | None = None
+    bars: Given | list[Given],
+    out: File,
+    strategy: str | None = None,
+    *,
+    also: Given | Sequence[Given] = (),
+    seed: int = 0,
+    config: Config | None = None,
 ) -> Model:
-    """Trains a learner on all these bars and saves it. An interrupted call resumes."""
+    """Trains a learner on all these bars and saves it. For several symbols, `out` is a folder. It can resume."""
     config = choose(_given(config), strategy)
-    [market] = _remarked([to_market(bars, config)])
-    learner = training.train(training.Job(config, market, seed, Path(out)))
-    curves = {name: pd.Series(values, dtype=float) for name, values in learner.card.curves.items()}
-    return Model(Path(out), learner.card.note, pd.DataFrame(curves))
+    company = training.Company(config, _remarked(to_markets(bars, config, also)))
+    path, learners = training.train_each(company, seed, Path(out))
+    cards = [learner.card for learner in learners]
+    curves = {name: pd.Series(values, dtype=float) for name, values in cards[0].curves.items()}
+    findings = [{"symbol": card.symbol, **found.model_dump()} for card in cards for found in card.findings]
+    note = "\n".join(training.accounts(cards)) if cards[1:] else cards[0].note
+    return Model(path, note, pd.DataFrame(curves), pd.DataFrame(findings))
 
 
 def replay(
@@ -123,9 +134,10 @@ def replay(
 
 
 def validate(
-    bars: pd.DataFrame,
+    bars: Given | list[Given],
     strategy: File | None = None,
     *,
+    also: Given | Sequence[Given] = (),
     seed: int = 0,
     out: File | None = None,
     scheduler: str | None = None,
@@ -133,11 +145,11 @@ def validate(
 ) -> Validation:
     """Walks forward through these bars, and tests the result against luck."""
     config = choose(_given(config), _name(strategy))
-    [market] = _remarked([to_market(bars, config)])
-    keeper = Keeper("validate", config, [market], seed, None if out is None else Path(out))
-    found = validation.validate(config, market, seed, scheduler=scheduler)
+    markets = _remarked(to_markets(bars, config, also))
+    keeper = Keeper("validate", config, markets, seed, None if out is None else Path(out))
+    found = validation.validate(config, markets, seed, scheduler=scheduler)
     keeper.keep_finding(found)
-    walk = _tables(found.run, found.baselines, found.cautions)
+    walk = _tables(found.run, found.baselines, [*found.learnt, *found.cautions, found.reach])
     return Validation(found.verdict, found.conclusion, pd.DataFrame(found.checks), found.folds, found.seeds, walk)
 
 

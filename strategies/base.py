@@ -1,6 +1,7 @@
 """What a strategy is told, and what it answers."""
 
 from abc import ABC, abstractmethod
+from bisect import bisect_right
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, Protocol
 
@@ -18,6 +19,19 @@ PerBar = Callable[[Bars], NDArray[Any]]
 
 LOOKBACK = 1000
 """Closed bars that a strategy is shown. Over this many, RSI and EMA forget where the series began."""
+FEATURES_LOOKBACK = 3000
+"""Those that a user's `features` may rest on."""
+
+
+class Late(Exception):
+    """What was asked for cannot be had just now."""
+
+
+class History(NamedTuple):
+    """A symbol's bars, with the columns of its file that the user has named."""
+
+    bars: Bars
+    columns: Mapping[str, Floats] = {}
 
 
 class Tables(NamedTuple):
@@ -131,12 +145,19 @@ class Strategy(ABC):
     parameters: Mapping[str, Parameter] = {}
     """Those that a user's file declares."""
 
+    def preview_market(self, histories: Mapping[str, History]) -> None:  # noqa: B027
+        """Before `preview`, offers the histories of all symbols, its own among them."""
+
     def preview(self, bars: Bars) -> None:  # noqa: B027
         """Offers a whole history, so that values which never look ahead can be computed in one go."""
 
     @abstractmethod
     def decide(self, bars: Bars, situation: Situation) -> Signal:
         """Changes no state: asking twice gives the same answer."""
+
+    def steady_until(self, time: int) -> int:
+        """The first time at which it may answer otherwise than it did at this one. A replay need not ask before."""
+        return time
 
     def learn(self, experience: Vector) -> None:  # noqa: B027
         """Takes each decision's experience once, in order. The same experiences give the same learner."""
@@ -149,6 +170,21 @@ class Strategy(ABC):
         return signal
 
 
+class Changes:
+    """When answers that are known beforehand change. Each bar's answer is given when the next bar opens."""
+
+    def __init__(self, times: NDArray[np.int64], answers: NDArray[Any]) -> None:
+        self._times: list[int] = [*times[2:][answers[1:-1] != answers[:-2]].tolist(), *times[-1:].tolist()]
+
+    def after(self, time: int) -> int:
+        place = bisect_right(self._times, time)
+        return self._times[place] if place < len(self._times) else time
+
+
+NO_CHANGES_KNOWN = Changes(np.zeros(0, np.int64), np.zeros(0))
+FOR_EVER = 2**62
+
+
 class Causal:
     """A function with one row per bar, none of which depends on a later bar, cached over a previewed history."""
 
@@ -157,10 +193,17 @@ class Causal:
         self._compute, self._latest = compute, latest or compute
         self._places: dict[int, int] = {}
         self._rows: NDArray[Any] = np.empty(0)
+        self._changes = NO_CHANGES_KNOWN
 
     def preview(self, bars: Bars) -> None:
         self._rows = self._compute(bars)
-        self._places = {time: place for place, time in enumerate(bars["time"].tolist())}
+        self._places = dict(zip(bars["time"].tolist(), range(len(bars)), strict=True))
+        if self._rows.dtype.kind in "bi":
+            self._changes = Changes(bars["time"], self._rows)
+
+    def steady_until(self, time: int) -> int:
+        """For rows that are each one whole number."""
+        return self._changes.after(time)
 
     def upto(self, bars: Bars) -> NDArray[Any]:
         """Rows whose last one belongs to the last of these bars."""

@@ -3,7 +3,7 @@
 import random
 from collections.abc import Callable
 
-from strategies.base import Bars, Causal, Signal, Situation, Strategy
+from strategies.base import FOR_EVER, Bars, Causal, Signal, Situation, Strategy
 from strategies.indicators import mean
 
 
@@ -13,6 +13,9 @@ class Constant(Strategy):
 
     def decide(self, bars: Bars, situation: Situation) -> Signal:
         return self._signal
+
+    def steady_until(self, time: int) -> int:
+        return FOR_EVER
 
 
 class Random(Strategy):
@@ -38,6 +41,9 @@ class Crossover(Strategy):
 
     def decide(self, bars: Bars, situation: Situation) -> Signal:
         return self._ABOVE if self._above.last(bars) else self._BELOW
+
+    def steady_until(self, time: int) -> int:
+        return self._above.steady_until(time)
 
 
 BASELINES: dict[str, Callable[[int], Strategy]] = {

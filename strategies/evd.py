@@ -13,7 +13,7 @@ from strategies.actions import ACTIONS
 from strategies.agent import Agent, Opinion, Transition
 from strategies.base import Bars, Books, Causal, Signal, Situation, Vector
 from strategies.evidence import Evidence
-from strategies.inputs import Inputs, warmup
+from strategies.inputs import Sight, warmup
 from strategies.learner import Card, Learner
 from strategies.settings import EvdSettings
 
@@ -47,6 +47,14 @@ class Moment(NamedTuple):
         return all(abs(amount) < IMPOSSIBLE for amount in (self.gain_long, self.gain_short, self.cost))
 
 
+class Lesson(NamedTuple):
+    """A moment as the agent is taught it."""
+
+    gains: list[float]
+    reward: float
+    cost: float
+
+
 # An experience is a moment, a choice and a state. The choice is the action, the side that the agent would hold if it
 # always traded, and the action's disagreement.
 CHOICE = len(Moment._fields)
@@ -62,17 +70,18 @@ class Record(NamedTuple):
 class Evd(Learner):
     learns = True
 
-    def __init__(self, settings: EvdSettings, inputs: Inputs, card: Card, device: Device) -> None:
+    def __init__(self, settings: EvdSettings, inputs: Sight, card: Card, device: Device) -> None:
         self.settings, self.inputs, self.card = settings, inputs, card
         self.warmup = warmup(settings)
         self.mode: Literal["training", "trial", "trading"] = "trading"
         """Training explores. A trial is on held-back bars. Neither waits for evidence."""
         self.episodes = 0
         """Of training, so far."""
-        self.record = Record(evidence=Evidence(found=inputs.found))
+        self.record = Record()
         self._actions = ACTIONS[settings.actions]
         size = len(inputs.code) + ACCOUNT_INPUTS[settings.account]
         self.agent = Agent(size, len(self._actions.names), settings, card.seed, device, inputs.width)
+        self._state = slice(STATE, STATE + size)
         self._rows, self._volatility = Causal(inputs.rows), Causal(features.volatility)
         self._previous: Vector = np.zeros(0, np.float32)
 
@@ -82,7 +91,7 @@ class Evd(Learner):
 
     def decide(self, bars: Bars, situation: Situation) -> Signal:
         now, experience = self._look(bars, situation)
-        return self._judge(now, experience, self.agent.assess(experience[STATE:]))
+        return self._judge(now, experience, self.agent.assess(experience[self._state]))
 
     def learn(self, experience: Vector) -> None:
         if transition := self._transition(Moment._make(experience[:CHOICE].tolist()), experience):
@@ -93,7 +102,9 @@ class Evd(Learner):
         """The transition that has just ended does not depend on this choice, so its update need not wait for it."""
         now, experience = self._look(bars, situation)
         transition = self._transition(now, experience)
-        opinion = self.agent.assess_and_observe(transition) if transition else self.agent.assess(experience[STATE:])
+        opinion = (
+            self.agent.assess_and_observe(transition) if transition else self.agent.assess(experience[self._state])
+        )
         signal = self._judge(now, experience, opinion)
         self._remember(experience)
         return signal
@@ -102,20 +113,33 @@ class Evd(Learner):
         """The moment, rounded as the journal keeps it, and the experience with its choice left blank."""
         books, held = situation.books, situation.units
         assert books
-        unit = books.price_value * self._volatility.last(bars)
+        market, volatility, more = self._see(bars, situation)
+        unit = books.price_value * volatility
         reward = books.banked * books.lots if self.settings.reward == "balance" else books.earned / unit
         head = (
             *divmod(bars["time"].item(-1), DAY), situation.follows, held, situation.may_trade, books.cost / unit,
             books.gain_long / unit, books.gain_short / unit, reward, 0, 0, 0,
         )  # fmt: skip
-        market = self._rows.upto(bars)[-self.inputs.window :].ravel() + self.inputs.code
-        experience = np.concatenate((head, market, self._account(held, books, unit)), dtype=np.float32)
+        experience = np.concatenate((head, market, self._account(held, books, unit), more), dtype=np.float32)
         return Moment._make(experience[:CHOICE].tolist()), experience
+
+    def _see(self, bars: Bars, situation: Situation) -> tuple[Vector, float, Vector]:
+        """The market's part of the state, its volatility, and what else the experience is to end with."""
+        market = self._rows.upto(bars)[-self.inputs.window :].ravel() + self.inputs.code
+        return market, self._volatility.last(bars), market[:0]
+
+    def _taught(self, now: Moment, experience: Vector) -> Lesson:
+        return Lesson(now.gains, now.reward, now.cost)
+
+    def _objection(self) -> str:
+        evidence = self.record.evidence
+        return "" if evidence.suffices(self.settings) else evidence.objection(self.settings)
 
     def _judge(self, now: Moment, experience: Vector, opinion: Opinion) -> Signal:
         s, actions, agent, record = self.settings, self._actions, self.agent, self.record
         held, may_trade = int(now.held), bool(now.may_trade)
-        toll = now.cost if s.reward == "every_action" else 0.0  # the other rewards have the costs in them
+        # The other rewards have the costs in them.
+        toll = self._taught(now, experience).cost if s.reward == "every_action" else 0.0
         explore = self.mode == "training" or s.explore
         action = agent.choose(opinion, actions.tolls(toll, may_trade, held), explore)
         paper = actions.wanted(agent.choose(opinion, actions.tolls(toll, may_trade, record.paper)), record.paper)
@@ -127,8 +151,8 @@ class Evd(Learner):
             units, reason = 0, "flat: its values are not numbers"
         elif explore:
             reason += ", with the bonus for exploring"
-        elif self.mode == "trading" and not record.evidence.suffices(s):
-            units, reason = 0, f"flat: {record.evidence.objection(s)}"
+        elif self.mode == "trading" and (objection := self._objection()):
+            units, reason = 0, f"flat: {objection}"
         elif s.caution and doubt > s.caution * record.usual_disagreement > 0:
             units, reason = 0, f"flat: disagreement is {doubt / record.usual_disagreement:.1f} times the usual"
         if units == 0 != actions.wanted(action, held):
@@ -143,9 +167,10 @@ class Evd(Learner):
             return None
         # With one reward only the row of the action taken is read, and the position then is the one really held.
         positions = (-1, 0, 1) if every else (int(now.held),) * self.agent.actions
-        tolls = self._actions.tolls(now.cost * every, bool(now.may_trade), *positions)
-        action, reward = int(previous.item(CHOICE)), now.gains if every else now.reward
-        return Transition(previous[STATE:], action, reward, experience[STATE:], tolls=tolls)
+        lesson = self._taught(now, experience)
+        tolls = self._actions.tolls(lesson.cost * every, bool(now.may_trade), *positions)
+        action, reward = int(previous.item(CHOICE)), lesson.gains if every else lesson.reward
+        return Transition(previous[self._state], action, reward, experience[self._state], tolls=tolls)
 
     def _remember(self, experience: Vector) -> None:
         *moment, _, next_paper, doubt = experience[:STATE].tolist()
@@ -164,7 +189,7 @@ class Evd(Learner):
         if not len(self._previous) or self.settings.reward == "balance":
             return True
         # Scaled rewards are about 1, so no true value comes near this. A balance has no such scale.
-        return all(abs(value) < 1e3 for value in self.agent.assess(self._previous[STATE:]).values)
+        return all(abs(value) < 1e3 for value in self.agent.assess(self._previous[self._state]).values)
 
     def end_episode(self) -> None:
         if not self.healthy():
@@ -175,7 +200,7 @@ class Evd(Learner):
 
     def explain(self) -> None:
         self.card.note = self.inputs.finding() + self.record.evidence.verdict(self.settings)
-        if self.record.evidence.found and not self.record.evidence.suffices(self.settings):
+        if not self.record.evidence.suffices(self.settings):
             self.card.note += " Its paper record goes on, and it trades once that suffices."
 
     def save(self, path: Path) -> None:
@@ -185,8 +210,8 @@ class Evd(Learner):
         models.write(path, models.SavedModel(self.card, state, tensors | {"previous": self._previous}))
 
     @classmethod
-    def restore(cls, model: models.SavedModel, settings: EvdSettings, device: Device) -> Self:
-        evd = cls(settings, Inputs.restore(settings, model.state["inputs"]), model.card, device)
+    def restore(cls, model: models.SavedModel, settings: EvdSettings, inputs: Sight, device: Device) -> Self:
+        evd = cls(settings, inputs, model.card, device)
         evd.agent.restore(model.state["counts"], model.tensors)
         paper, evidence, usual = model.state["record"]
         evd.record, evd.episodes = Record(paper, Evidence(*evidence), usual), model.state["episodes"]

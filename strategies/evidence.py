@@ -33,11 +33,13 @@ class Evidence(NamedTuple):
         if not self.found:
             return "no proven edge: nothing in its training bars foretold a move"
         shown = 10 * self.t // 1 / 10  # rounded down, so that a near miss does not read as the mark itself
-        return f"no proven edge after costs on unseen bars (t = {shown:.1f}, needs {settings.min_t:g})"
+        return f"no proven edge after costs on held-back bars (t = {shown:.1f}, needs {settings.min_t:g})"
 
     def verdict(self, settings: LearnerSettings) -> str:
         if not settings.holdout:
             return "No bars were held back, so it trades unproven."
         if self.suffices(settings):
-            return f"It trades: its net profit on unseen bars has t = {self.t:.1f}, and {settings.min_t:g} is needed."
+            return (
+                f"It trades: its net profit on held-back bars has t = {self.t:.1f}, and {settings.min_t:g} is needed."
+            )
         return f"It stays flat: {self.objection(settings)}."

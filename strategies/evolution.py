@@ -13,12 +13,18 @@ from strategies import models
 from strategies.base import Bars, Tables, Vector
 from strategies.evidence import Evidence
 from strategies.genetic import Champion
-from strategies.inputs import Inputs, held_back_from
+from strategies.guided import GuidedChampion
+from strategies.inputs import Sight, held_back_from, warmup
 from strategies.learner import Card
+from strategies.screen.guide import Guide
 from strategies.settings import GeneticSettings
 
 WRONG_SIDE = 20
 """The article's penalty, in moves."""
+GUIDED_BARS = 10_000
+"""That are bred on behind a screen. Rewards without noise need no more."""
+PROGRESS = 0.005
+"""The share by which fitness on the training bars must rise, to count as progress."""
 
 
 class Evolution:
@@ -31,19 +37,24 @@ class Evolution:
         tables: Tables,
         card: Card,
         device: Device,
-        inputs: Inputs | None = None,
+        inputs: Sight,
     ) -> None:
-        """A copy is given the original's `inputs`."""
+        """A guide must have previewed these bars."""
         self.settings = settings
         source = models.read(settings.start_from) if settings.start_from else None
         if source:
-            _check_alike(source.card, card, settings)
             card.first_bar = min(card.first_bar, source.card.first_bar)
             card.last_bar = max(card.last_bar, source.card.last_bar)
-        split = held_back_from(settings, bars)
-        if inputs is None:
-            inputs = Inputs.restore(settings, source.state["inputs"]) if source else Inputs.fit(settings, bars, tables)
-        self.champion = champion = Champion(settings, inputs, card, device)
+        first, split, self._worthwhile = warmup(settings), held_back_from(settings, bars), True
+        guided = isinstance(inputs, Guide)
+        if isinstance(inputs, Guide):
+            # It sees no move that followed, so no bars need to be held back from it.
+            (first, split), tables = inputs.richest(first, GUIDED_BARS), inputs.expected(tables, settings.risk_aversion)
+            self._worthwhile = inputs.may_ever_trade(settings)
+            champion: Champion = GuidedChampion(settings, inputs, card, device)
+        else:
+            champion = Champion(settings, inputs, card, device)
+        self.champion = champion
         self.fitness: list[Vector] = []
         """Of every member, in each generation that has been bred from."""
         self.record, self.stale = -np.inf, 0
@@ -59,14 +70,15 @@ class Evolution:
             series = champion.series(rows, bars, first, end)
             return Course(champion.chooser, series, payoffs, settings.population, calibrates)
 
-        self._training = course(champion.warmup, split, settings.reward, True)
+        self._training = course(first, split, settings.reward, True)
         # Bars that the starting model has seen can prove nothing.
         unseen = max(split, int(bars["time"].searchsorted(source.card.last_bar, "right"))) if source else split
-        self._held_back = course(unseen, len(bars), "profit", False) if unseen < len(bars) else None
+        self._held_back = course(unseen, len(bars), "profit", False) if unseen < len(bars) and not guided else None
 
     @property
     def done(self) -> bool:
-        return len(self.fitness) >= self.settings.generations or 0 < self.settings.patience <= self.stale
+        generations = self.settings.generations if self._worthwhile else 1
+        return len(self.fitness) >= generations or 0 < self.settings.patience <= self.stale
 
     def score(self, members: range) -> Vector:
         """Their fitness on the training bars."""
@@ -81,9 +93,9 @@ class Evolution:
         if self._held_back:
             result = self._held_back.score(self.population.genes, best, self._luck("draws"))
             total, squares = result[0].tolist()
-            merit, evidence = float(self._fitness(result)[0]), Evidence(total, squares, self.champion.inputs.found)
+            merit, evidence = float(self._fitness(result)[0]), Evidence(total, squares)
             self._plot("held-back fitness", merit)
-        improved = merit > self.record
+        improved = merit - (0 if self._held_back else PROGRESS * abs(merit)) > self.record
         self.record, self.stale = (merit, 0) if improved else (self.record, self.stale + 1)
         if improved or not self._held_back:
             self.champion.weights, self.champion.evidence = self.population.member(place), evidence
@@ -131,7 +143,7 @@ def payoffs_of(tables: Tables, reward: str) -> Payoffs:
     return Payoffs(np.stack([short, -np.abs(move), long]), free, free, tables.may_trade)
 
 
-def _check_alike(source: Card, card: Card, settings: GeneticSettings) -> None:
+def check_alike(source: Card, card: Card, settings: GeneticSettings) -> None:
     """An EVD net may have more layers than the population: its head."""
     theirs, ours = source.settings | source.model_dump(), card.settings | card.model_dump()
     theirs["layers"] = [layer for layer in theirs["layers"] if layer["kind"] != "fqf"]

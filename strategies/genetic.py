@@ -10,15 +10,15 @@ from kernels.device import Device
 from kernels.net import Weights
 from kernels.scoring import Chooser, Series
 from strategies import models
-from strategies.base import Bars, Causal, Signal, Situation, Vector
+from strategies.base import FOR_EVER, Bars, Causal, Signal, Situation, Vector
 from strategies.evidence import Evidence
-from strategies.inputs import Inputs, warmup
+from strategies.inputs import Sight, warmup
 from strategies.learner import Card, Learner
 from strategies.settings import GeneticSettings
 
 
 class Champion(Learner):
-    def __init__(self, settings: GeneticSettings, inputs: Inputs, card: Card, device: Device) -> None:
+    def __init__(self, settings: GeneticSettings, inputs: Sight, card: Card, device: Device) -> None:
         self.settings, self.inputs, self.card = settings, inputs, card
         self.warmup = warmup(settings)
         self.chooser = Chooser(
@@ -45,6 +45,9 @@ class Champion(Learner):
             return Signal(0, f"flat: {self.evidence.objection(self.settings)}")
         return self._signals[self._levels.last(bars)]
 
+    def steady_until(self, time: int) -> int:
+        return self._levels.steady_until(time) if self.evidence.suffices(self.settings) else FOR_EVER
+
     def explain(self) -> None:
         self.card.note = self.inputs.finding() + self.evidence.verdict(self.settings)
 
@@ -53,11 +56,12 @@ class Champion(Learner):
         return models.SavedModel(self.card, state, {f"champion.{name}": w for name, w in self.weights.items()})
 
     def save(self, path: Path) -> None:
+        self.explain()
         models.write(path, self.model())
 
     @classmethod
-    def restore(cls, model: models.SavedModel, settings: GeneticSettings, device: Device) -> Self:
-        champion = cls(settings, Inputs.restore(settings, model.state["inputs"]), model.card, device)
+    def restore(cls, model: models.SavedModel, settings: GeneticSettings, inputs: Sight, device: Device) -> Self:
+        champion = cls(settings, inputs, model.card, device)
         champion.weights, champion.evidence = model.under("champion."), Evidence(*model.state["evidence"])
         return champion
 

@@ -9,6 +9,30 @@ from pydantic import BaseModel
 from strategies.base import Strategy
 
 
+class Pattern(BaseModel):
+    """Something that the screen found in the training bars."""
+
+    words: str
+    """Such as "after a rise over 2 days, the next 8 hours fall 6 points"."""
+    points: float
+    """The move that follows, with its sign."""
+    cost_points: float
+    """Of a round trip: spread, commission and slippage."""
+    pays_below: float
+    """The spread, in points, at which the move just covers that cost."""
+    odds: float
+    """That it is real, after allowing for all that was tried."""
+    real: bool
+    """False for the nearest thing to a pattern where chance explains all."""
+    symbols: list[str]
+    """That share it."""
+
+    def __str__(self) -> str:
+        pays = f"at a spread under {self.pays_below:,.1f}" if self.pays_below > 0 else "at no spread"
+        shared = f" (in {len(self.symbols)} symbols)" if len(self.symbols) > 1 else ""
+        return f"{self.words}{shared}. A trade costs {self.cost_points:,.1f} points, and this would pay {pays}."
+
+
 class Card(BaseModel):
     """Where a model comes from."""
 
@@ -25,12 +49,23 @@ class Card(BaseModel):
     """Trained on a generated market."""
     run: str = ""
     """Digest of the data, settings and seed of its training."""
+    inputs_digest: str = ""
+    """Of the file of features that it was trained with."""
     finished: bool = False
     device: str = ""
     curves: dict[str, list[float]] = {}
     """Learning curves by name, one value per generation or episode."""
     note: str = ""
     """In plain words, what the held-back bars showed and whether the model therefore trades."""
+    findings: list[Pattern] = []
+    """The strongest first."""
+    advice: list[str] = []
+    """What to try next, if it stays flat."""
+
+    def account(self) -> list[str]:
+        """All that it has to tell, a line for each."""
+        found = [f"{'Found' if each.real else 'Nearest, but within chance'}: {each}" for each in self.findings[:3]]
+        return [line for line in (self.note, *found, *(f"Try: {each}" for each in self.advice)) if line]
 
 
 class Learner(Strategy):

@@ -16,7 +16,7 @@ from kernels.files import replacing
 from kernels.net import Weights
 from strategies.learner import Card
 
-FORMAT = 1
+FORMAT = 2
 
 
 class SavedModel(NamedTuple):

@@ -14,10 +14,11 @@ Rate = Annotated[float, Field(gt=0, le=1)]
 
 
 class Screen(Settings):
-    """As the first layer, passes on only those terms of the window that foretell the training bars' moves."""
+    """As the first layer, finds what foretells the training bars' moves, and passes on its forecast."""
 
     kind: Literal["screen"] = "screen"
     size: int = Field(16, ge=2, le=64)
+    """The most effects."""
 
 
 class LearnerSettings(Settings):
@@ -29,9 +30,12 @@ class LearnerSettings(Settings):
     position_code: bool = False
     layers: tuple[Any, ...]
     holdout: float = Field(0.2, ge=0, le=0.9)
-    """The last share of the bars, on which the model must prove itself. With 0 it trades unproven."""
+    """The share of the bars that is held back for proof: with a screen each such share in turn, else the last.
+    With 0 it trades unproven."""
     min_t: float = 2.0
     """The t-statistic of its net profit there that counts as proof."""
+    inputs: Path | None = None
+    """A Python file whose `features(bars)` gives the screen more to look at."""
 
     @model_validator(mode="before")
     @classmethod
@@ -43,6 +47,8 @@ class LearnerSettings(Settings):
         for number, layer in enumerate(self.layers[1:], 2):
             if isinstance(layer, Screen):
                 raise ValueError(f"layer {number} (screen) must be the first")
+        if self.inputs and not self.screen:
+            raise ValueError("inputs are read by the screen, so it must be the first of the layers")
         return self
 
     @property

@@ -6,12 +6,12 @@ from typing import Literal, NamedTuple, Protocol, TypeVar
 from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_fixed
 
 from bot.market.terms import Terms
-from strategies.base import Bars
+from strategies.base import Bars, Late
 
 Answer = TypeVar("Answer")
 
 
-class Unavailable(Exception):
+class Unavailable(Late):
     """The broker gave no usable answer. Wait and ask again: this never means "nothing there"."""
 
 

@@ -13,6 +13,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
 from bot.config import Config, load
+from bot.market.bars import iso
 from bot.market.dates import seconds
 from bot.market.market import Market, notes_on
 from bot.models.strategy_file import choose
@@ -26,9 +27,6 @@ Overrides = Annotated[
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Seed = Annotated[int, typer.Option("--seed", metavar="N", min=0, max=2**32 - 1, help="Seed of all random draws.")]
-Data = Annotated[
-    list[str] | None, typer.Option("--data", metavar="[SYMBOL=]FILE", help="History file. Default: the demo market.")
-]
 DataFiles = Annotated[
     list[str] | None,
     typer.Option(
@@ -83,12 +81,19 @@ def markets(
     return loaded
 
 
-def market(data: list[str] | None, config: Config, seed: int = 0, **others: Any) -> Market:
-    """For a command that takes one symbol. The arguments are those of `markets`."""
-    first, *more = markets(data, config, seed, **others)
-    if more:
-        raise UserError("This command takes one --data symbol: run it once for each, and give the others with --also.")
-    return first
+def markets_between(
+    data: list[str] | None, also: list[str] | None, config: Config, seed: int, since: str | None, until: str | None
+) -> list[Market]:
+    """With only the bars from --from up to --to."""
+    start, end = date(since), date(until)
+    loaded = markets(data, config, seed, also=also, start=start, end=end)
+    for market in loaded:
+        if not len(market.between(start, end).bars):
+            first, last = map(iso, market.bars["time"][[0, -1]])
+            raise UserError(f"There are no bars between these dates: {market.source} runs from {first} to {last}.")
+        if market.synthetic:
+            say(f"The prices of {market.source} are synthetic, so the result says nothing of a real market.")
+    return [market.between(start, end) for market in loaded]
 
 
 def console(*, stderr: bool = False) -> Console:

@@ -10,15 +10,18 @@ from bot.cli import options
 from bot.market.bars import iso
 from bot.models import training
 from kernels.errors import UserError
+from strategies.learner import Learner
 
 
 def command(
-    data: options.Data = None,
+    data: options.DataFiles = None,
     also: options.Also = None,
     strategy: options.StrategyName = None,
     until: options.To = None,
     seed: options.Seed = 0,
-    out: Annotated[Path | None, typer.Option(metavar="FILE", help="The model. Default: a file in models/.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The model, or a folder for several. Default: in models/.")
+    ] = None,
     export: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also save a population's champion by itself.")
     ] = None,
@@ -31,40 +34,42 @@ def command(
 ) -> None:
     """Train a learner on the bars before --to, and save its model.
 
+    Several symbols are learnt together, and get a model each.
     After an interruption, the same command resumes and ends with the same model.
     """
-    config, end = options.configure(config_file, overrides, strategy), options.date(until)
-    market = options.market(data, config, seed, also=also)
-    if end is not None:
-        if end <= market.bars["time"][0]:
-            raise UserError(f"--to {until} leaves no bars: {market.source} starts at {iso(market.bars['time'][0])}.")
-        market = market.between(None, end)
-    job = training.Job(config, market, seed)
-    if (export or scheduler) and job.strategy != "genetic":
+    config = options.configure(config_file, overrides, strategy)
+    markets = options.markets_between(data, also, config, seed, None, until)
+    if (export or scheduler) and any(config.for_symbol(market.symbol).strategy != "genetic" for market in markets):
         raise UserError(f"{'--export' if export else '--scheduler'} is for --strategy genetic.")
-    job.out = out or Path("models", f"{market.symbol}-{config.market.timeframe}-{job.strategy}-{job.run}.safetensors")
+    if export and markets[1:]:
+        raise UserError("--export saves one symbol's champion: give one --data, and the others with --also.")
     if export:
         training.claim(export)
-    if market.synthetic:
-        options.say("These prices are synthetic, as the demo market's are: the model is of no use on real prices.")
-    if job.checkpoint and job.checkpoint.exists():
-        options.say("Resuming the interrupted run.")
+
+    def run(job: training.Job) -> Learner:
+        if job.checkpoint and job.checkpoint.exists():
+            options.say("Resuming the interrupted run.")
+        if not scheduler:
+            return training.train(job)
+        from bot.research.scoring import scoring
+
+        with scoring(scheduler, job) as scorer:
+            return training.train(job, scorer)
 
     began = time.monotonic()
-    with options.progress("Training") as job.progress:
-        if scheduler:
-            from bot.research.scoring import scoring
-
-            with scoring(scheduler, job) as scorer:
-                learner = training.train(job, scorer)
-        else:
-            learner = training.train(job)
+    path, learners = training.train_each(training.Company(config, markets), seed, out, options.progress, run)
     if export:
-        learner.save(export)
-    card, seconds = learner.card, time.monotonic() - began
+        learners[0].save(export)
+    cards, seconds = [learner.card for learner in learners], time.monotonic() - began
+    card, bars = cards[0], sum(len(market.bars) for market in markets)
     if as_json:
-        facts = {"strategy": card.strategy, "symbol": card.symbol, "bars": len(market.bars), "last": iso(card.last_bar)}
-        options.print_json({"model": job.out, "device": card.device, "seconds": seconds, "note": card.note} | facts)
+        facts = {"strategy": card.strategy, "symbol": card.symbol, "bars": bars, "last": iso(card.last_bar)}
+        facts |= card.model_dump(include={"device", "note", "findings", "advice"})
+        symbols = {each.symbol: each.model_dump(include={"note", "findings", "advice"}) for each in cards}
+        options.print_json({"model": path, "seconds": seconds, "symbols": symbols} | facts)
     else:
-        what = f"{card.strategy} on {len(market.bars):,} bars of {card.symbol} up to {iso(card.last_bar)}"
-        options.console().print(f"Trained {what} in {seconds:.0f} s on {card.device}.\n{card.note}\nModel: {job.out}")
+        what = (
+            f"{card.strategy} on {bars:,} bars of {', '.join(each.symbol for each in cards)} up to {iso(card.last_bar)}"
+        )
+        lines = f"Trained {what} in {seconds:.0f} s on {card.device}.", *training.accounts(cards), f"Model: {path}"
+        options.console().print(*lines, sep="\n")

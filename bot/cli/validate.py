@@ -9,12 +9,9 @@ from rich.table import Table
 from rich.text import Text
 
 from bot.cli import options
-from bot.market.bars import iso
-from bot.market.market import Market
 from bot.research import summary
 from bot.research.keeping import Keeper
 from bot.research.validation import Finding, validate
-from kernels.errors import UserError
 
 Out = Annotated[Path, typer.Option("--out", metavar="DIR", help="Where the report, trades and decisions go.")]
 Scheduler = Annotated[
@@ -23,7 +20,7 @@ Scheduler = Annotated[
 
 
 def command(
-    data: options.Data = None,
+    data: options.DataFiles = None,
     also: options.Also = None,
     strategy: options.StrategyName = None,
     seed: options.Seed = 0,
@@ -38,31 +35,21 @@ def command(
     """Walks forward through history, and tests the result against luck. A learner trades only bars that it has not
     seen. --from and --to bound the bars used, for training too. Run it again to resume after an interruption."""
     config = options.configure(config_file, overrides, strategy)
-    since, until = options.date(start), options.date(end)
-    market = _between(options.market(data, config, seed, also=also, start=since, end=until), since, until)
-    if market.synthetic:
-        options.say(f"The prices of {market.source} are generated, so the result says nothing of a real market.")
-    keeper = Keeper("validate", config, [market], seed, out)
-    if (own := config.for_symbol(market.symbol)).model:
-        options.say(f"{own.model} is left aside: a walk-forward test makes {own.strategy} anew for every fold.")
+    markets = options.markets_between(data, also, config, seed, start, end)
+    keeper = Keeper("validate", config, markets, seed, out)
+    for model in {config.for_symbol(market.symbol).model for market in markets} - {None}:
+        options.say(f"{model} is left aside: a walk-forward test trains anew for every fold.")
     with options.progress("Walking forward") as advance:
-        found = validate(config, market, seed, scheduler=scheduler, progress=advance)
+        found = validate(config, markets, seed, scheduler=scheduler, progress=advance)
     report = keeper.keep_finding(found)
     if as_json:
-        options.print_json(found.figures() | {"symbol": market.symbol, "report": report})
+        options.print_json(found.figures() | {"symbol": markets[0].symbol, "report": report})
     else:
-        _show(found, f"{market.symbol} {config.market.timeframe}")
+        show(found, config.market.timeframe)
         options.console().print(f"\nReport: {report}")
 
 
-def _between(market: Market, start: int | None, end: int | None) -> Market:
-    if not len((chosen := market.between(start, end)).bars):
-        first, last = map(iso, market.bars["time"][[0, -1]])
-        raise UserError(f"There are no bars between these dates: {market.source} runs from {first} to {last}.")
-    return chosen
-
-
-def _show(found: Finding, traded: str) -> None:
+def show(found: Finding, timeframe: str) -> None:
     screen = options.console()
     screen.soft_wrap = False
     folds = Table("Fold", box=box.SIMPLE_HEAD, show_edge=False)
@@ -71,8 +58,13 @@ def _show(found: Finding, traded: str) -> None:
     for fold in found.folds.to_dict("records"):
         amounts = (summary.money(fold[key]) for key in ("net_profit", "hold", "random"))
         folds.add_row(f"{fold['first'][:10]} to {fold['last'][:10]}", f"{fold['trades']:,}", *amounts)
+    traded = f"{', '.join(found.run.bars)} {timeframe}"
     screen.print(f"\n{found.strategy} on {traded}{', out of sample' * found.trained}\n", style="bold")
     screen.print(folds, "", summary.table({"strategy": found.run, **found.baselines}), "")
+    if len(found.run.bars) > 1:
+        screen.print(summary.symbol_table(found.run), "")
+    if found.learnt:
+        screen.print("What the last fold's training found:", *found.learnt, "", sep="\n")
     if len(found.seeds) > 1:
         nets = "; ".join(map(summary.money, found.seeds["net_profit"]))
         screen.print(f"Net profit by seed: {nets}. The middle one, seed {found.seed}, is judged.")
@@ -81,7 +73,7 @@ def _show(found: Finding, traded: str) -> None:
     for check in found.checks:
         mark = Text("pass", "green") if check.passed else Text("FAIL", "red")
         reasons.add_row(mark, Text(f"{check.name}. {check.reason}"))
-    for caution in found.cautions:
+    for caution in [*found.cautions, found.reach]:
         reasons.add_row(Text("note", "yellow"), Text(caution))
     screen.print(reasons)
     screen.print(f"\nVerdict: {found.verdict}. {found.conclusion}", style="bold")

@@ -100,6 +100,7 @@ def anchored(values: dict[str, Any], folder: Path) -> dict[str, Any]:
     places = [(table, key) for table in owners for key in ("model", "strategy")]
     places += (values.get("live"), "state_dir"), (values.get("genetic"), "start_from")
     places += [(values.get("risk"), "calendar")]
+    places += [(values.get(learner), "inputs") for learner in ("evd", "genetic")]
     for table, key in places:
         value = table.get(key) if isinstance(table, dict) else None
         if isinstance(value, str) and not is_url(value) and (key != "strategy" or ".py" in value.lower()):

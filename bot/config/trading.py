@@ -63,6 +63,11 @@ class Risk(Settings):
     max_requests_per_day: int = Field(2000, ge=0, le=10_000_000)
     """To the broker, of which a quarter may fall in one hour; 0 is no limit."""
 
+    def without_limits(self) -> Self:
+        """With nothing that halts the account or caps its positions."""
+        off = dict.fromkeys(("daily_loss_percent", "max_drawdown_percent", "profit_target_percent", "max_leverage"), 0)
+        return self.model_copy(update=off | {"account_size": None, "max_total_lots": None})
+
     @field_validator("reset_timezone")
     @classmethod
     def _known_zone(cls, name: str | None) -> str | None:

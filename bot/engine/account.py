@@ -16,6 +16,7 @@ from bot.market.bars import DAY
 from bot.market.money import exact
 from bot.market.terms import Terms
 from kernels.errors import UserError
+from strategies.base import Bars
 
 MISMATCH = 0.01
 """Share of equity by which the stated one may differ from the balance and the positions, read a moment apart."""
@@ -39,6 +40,8 @@ class Bookkeeper:
         self.ours: dict[str, list[Position]] = {}
         self.resting: dict[str, list[RestingOrder]] = {}
         """Ours, by symbol."""
+        self.charts: dict[tuple[str, str], tuple[Bars, int]] = {}
+        """That this poll has read, with how many bars were asked for."""
         self.sees_orders = True
         """If not, `resting` is as it was last seen."""
         self.equity = 0.0
@@ -138,6 +141,13 @@ class Bookkeeper:
             if symbol not in known:
                 raise
         return known[symbol]
+
+    def bars(self, symbol: str, count: int, timeframe: str) -> Bars:
+        """Read once in a poll, however many strategies ask."""
+        known, asked = self.charts.get((symbol, timeframe), (None, 0))
+        if known is None or asked < count:
+            known, asked = self.charts[symbol, timeframe] = self.broker.bars(symbol, count, timeframe), count
+        return known[-count:]
 
     def held(self, symbol: str) -> float:
         ours = self.ours.get(symbol)

@@ -63,6 +63,7 @@ class Cycle:
         """Checks the limits and guards every symbol, and decides in those named that have a new bar."""
         books = self.books
         self.troubles = troubles = {}
+        books.charts.clear()
         quotes: list[tuple[SymbolTrader, Quote]] = []
         latest_tick, prices_are_sound = 0, True
         for symbol, trader in self.traders.items():
@@ -104,6 +105,14 @@ class Cycle:
             if now < (time := trader.wake_at(now)) < wake:
                 wake = time
         return wake
+
+    def idle_until(self) -> int:
+        """Up to when polls would only repeat the last decisions, unless a deal is made or a limit is in reach."""
+        until = self.limits.marks.day_end
+        for trader in self.traders.values():
+            if not (until := min(until, trader.idle_until())):
+                break
+        return until
 
     def at_rest(self) -> bool:
         """Whether no order is waiting for the broker."""

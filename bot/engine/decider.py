@@ -112,6 +112,16 @@ class Decider:
         self._journal.saw(self.symbol, bars)
         return decision
 
+    def repeat(self, time: int, result: float, spread: float) -> None:
+        """Notes the last decision again for a new bar, on which the strategy is known to want the same."""
+        last = self.decision
+        assert last
+        held = last.position
+        self.decision = decision = Decision(self.symbol, time, last.wanted, last.reason, held, held, result, spread)
+        decision.model, decision.stop, decision.target = last.model, last.stop, last.target
+        self.wish.bar, self.bars = time, None
+        self._journal.add(decision)
+
     def closed_bars(self) -> Bars:
         """Those behind the last decision, also after a restart."""
         return self._books.broker.bars(self.symbol, LOOKBACK) if self.bars is None else self.bars
@@ -146,7 +156,7 @@ class Decider:
             raise UserError(f"{timeframe!r} is not a timeframe: use one of {', '.join(TIMEFRAMES)}")
         seconds, count = TIMEFRAMES[timeframe], self.strategy.lookback
         closed_since = (self._books.now - self._deciding + seconds - 1) // seconds
-        bars = self._books.broker.bars(symbol, count + closed_since, timeframe)
+        bars = self._books.bars(symbol, count + closed_since, timeframe)
         if closed_since:
             bars = between(bars, end=self._deciding - seconds + 1)[-count:]
         self._journal.saw(series_name(symbol, timeframe), bars)

@@ -66,6 +66,9 @@ class EntryRules:
         if not wish.favours(cooldown.side):
             cooldown.side = 0
 
+    def is_cooling_down(self) -> bool:
+        return bool(self._cooldown.side)
+
     def cools_down(self, side: int) -> bool:
         return self._cooldown.side == side
 

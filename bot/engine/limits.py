@@ -57,6 +57,10 @@ class LossLimits:
         if equity <= self.floor:
             self._halt(CloseOut.DRAWDOWN if equity <= self.drawdown_floor else CloseOut.DAILY)
 
+    def is_clear(self, equity: float) -> bool:
+        """Whether that equity would neither reach a limit nor move one."""
+        return self.floor < equity <= self.ceiling and equity < self.goal
+
     def room(self) -> float:
         """What can be lost before the nearer limit."""
         nearer = self.day_floor if self._afresh else max(self.day_floor, self.drawdown_floor)

@@ -8,7 +8,8 @@ from bot.config import Config
 from bot.engine.cycle import Cycle
 from bot.engine.reasons import CloseOut
 from bot.engine.recorder import Recorder
-from bot.market.market import Market
+from bot.market.bars import TIMEFRAMES
+from bot.market.market import Histories, Market
 from bot.market.news import Calendar
 from kernels.errors import UserError
 from strategies.base import Bars, Strategy
@@ -33,12 +34,12 @@ class Playback:
         afresh: bool = False,
         calendar: Calendar | None = None,
     ) -> None:
-        """With `afresh`, a halt that would last ends with the bar on which it came. With no `calendar`, as in
-        training, there is no news rule."""
-        self.markets = [
-            market._replace(bars=_within(market.bars, start, end, strategies[market.symbol].lookback))
-            for market in markets
-        ]
+        """With `afresh`, a halt that would last ends with the bar on which it came.
+
+        With no `calendar`, as in training, there is no news rule.
+        """
+        lookback = max(strategy.lookback for strategy in strategies.values())
+        self.markets = [market.between(_looked_back_to(market.bars, start, lookback), end) for market in markets]
         self.broker = SimulatedBroker(markets, config.simulator, start, end)
         if not self.broker.times:
             raise UserError("There are no bars between these dates.")
@@ -49,9 +50,11 @@ class Playback:
         )
         if calendar is not None:
             self.cycle.use_calendar(calendar)
+        every = Histories.of(self.markets, TIMEFRAMES[config.market.timeframe])
         for market in self.markets:
             trader, strategy = self.cycle.traders[market.symbol], strategies[market.symbol]
             trader.decider.use_strategy(strategy)
+            strategy.preview_market(every)
             strategy.preview(market.bars)
             trader.yardstick.ranges.preview(market.bars)
 
@@ -71,26 +74,41 @@ class Playback:
     def bar_by_bar(self, after_orders: Callable[[], None] | None = None) -> Iterator[int]:
         """Pauses at the open of each bar, before the cycle has seen it, and gives the number of bars done."""
         broker, cycle, limits = self.broker, self.cycle, self.cycle.limits
-        marks = limits.marks
+        marks, deals, feeds, traders = limits.marks, broker.ledger.deals, broker.feeds, cycle.traders
+        idle_until, known_deals, wake_at = 0, 0, 0.0
         for done, next_open in enumerate([*broker.times[1:], 0]):
             symbols = broker.advance()
             yield done
-            cycle.poll(symbols)
-            if after_orders:
-                after_orders()
-            while broker.play(limits.floor, limits.ceiling, cycle.wake_at(), limits.goal):
+            # Most bars change nothing. Those are only noted, which takes a third of the time.
+            if (
+                broker.time < idle_until
+                and len(deals) == known_deals
+                and limits.is_clear(equity := broker.ledger.equity())
+            ):
+                result = equity - cycle.books.accounts.opening
+                for symbol in symbols:
+                    traders[symbol].decider.repeat(broker.time, result, feeds[symbol].spread)
+            else:
+                cycle.poll(symbols)
+                if after_orders:
+                    after_orders()
+                idle_until = 0 if after_orders else cycle.idle_until()
+                known_deals, wake_at = len(deals), cycle.wake_at()
+            while broker.play(limits.floor, limits.ceiling, wake_at, limits.goal):
                 cycle.poll()
+                idle_until, wake_at = 0 if marks.halt else idle_until, cycle.wake_at()
             if ending := broker.ending():
                 cycle.poll(close_outs=dict.fromkeys(ending, CloseOut.END))
             if next_open >= marks.day_end:
                 cycle.poll()  # the next day's loss is counted from this close
             if self._afresh and marks.halt in LASTING_HALTS and not cycle.books.ours:
                 limits.lift(broker.time)
+                idle_until = 0
         broker.advance()
         cycle.poll(close_outs=dict.fromkeys(cycle.traders, CloseOut.END))
 
 
-def _within(bars: Bars, start: int | None, end: int | None, lookback: int) -> Bars:
-    """The bars to trade, and those that the first decision looks back on."""
-    first = 0 if start is None else bars["time"].searchsorted(start)
-    return bars[max(first - lookback, 0) : None if end is None else bars["time"].searchsorted(end)]
+def _looked_back_to(bars: Bars, start: int | None, lookback: int) -> int | None:
+    """The time of the oldest bar that the first decision is shown."""
+    first = 0 if start is None else int(bars["time"].searchsorted(start)) - lookback
+    return int(bars["time"][first]) if first > 0 else None

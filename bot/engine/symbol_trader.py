@@ -102,6 +102,18 @@ class SymbolTrader:
             return now + max(60, self.times.bar_seconds // 60)
         return self.times.next_change(now)
 
+    def idle_until(self) -> int:
+        """Up to when a new bar would change nothing, as long as the broker does nothing."""
+        wish, last, strategy = self.wish, self.decider.decision, self.decider.strategy
+        if not (strategy and last and wish.standing) or (steady := strategy.steady_until(wish.bar)) <= wish.bar:
+            return 0
+        held = self._books.held(self.symbol)
+        if last.obstacle or last.cuts or last.position != held or self._rules.is_cooling_down() or self._has_work(None):
+            return 0
+        if (self._protection.has_rules or self._aim.wanted_lots(held) != held) if held else wish.units:
+            return 0
+        return min(steady, self.times.weekend_from(wish.bar))
+
     def retire(self) -> None:
         """From now on the symbol's position is only guarded."""
         self.decider.dismiss()

@@ -1,6 +1,8 @@
 """Replays the live journal's bars with the journal's models, to find the first bar on which the two part."""
 
 from bisect import bisect_left
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
 from itertools import dropwhile, takewhile
@@ -21,7 +23,8 @@ from bot.market.market import Market
 from bot.models import training
 from bot.models.checkpoints import Checkpoints, teach
 from bot.research.replay import replay
-from strategies.base import Bars, Signal, Situation, Strategy, Vector, warming_up
+from kernels.errors import UserError
+from strategies.base import Bars, History, Signal, Situation, Strategy, Vector, warming_up
 
 
 class Succession(Strategy):
@@ -41,7 +44,9 @@ class Succession(Strategy):
         pruned = decisions[0].time if len(decisions) == config.live.keep_bars else 0
         starts = {0: 0} if self._wish.strategy else {}
         for kept in journal.state.lineages.get(symbol, Lineage()).models:
-            if times := [t for t in self._checkpoints.times(kept.number) if t >= pruned or kept.strategy == "genetic"]:
+            if times := [
+                t for t in self._checkpoints.times(kept.number) if t >= pruned or not _learnt(decisions, kept.number)
+            ]:
                 starts[kept.number] = times[0]
         known = list(takewhile(lambda d: d.time > starts.get(d.model, d.time) and d.time >= since, decisions[::-1]))
         self.midway = bool(pruned or len(known) < len(decisions) or (known and known[-1].before))
@@ -50,11 +55,14 @@ class Succession(Strategy):
         self._times = [decision.time for decision in self.decisions]
         self._model: int | None = None
         self._timeframe, self._series = config.market.timeframe, cache(journal.bars)
-        if self._wish.strategy:
-            self.lookback = self._load(0, since).lookback
+        models = {decision.model: decision.time for decision in reversed(self.decisions)}
+        self.lookback = max((self._load(*first).lookback for first in models.items()), default=self.lookback)
 
     def preview(self, bars: Bars) -> None:
         self._bars = bars
+
+    def preview_market(self, histories: Mapping[str, History]) -> None:
+        self._histories = histories
 
     def decide(self, bars: Bars, situation: Situation) -> Signal:
         if not self._times or situation.time < self._times[0]:
@@ -62,6 +70,8 @@ class Succession(Strategy):
         model = self.decisions[min(bisect_left(self._times, situation.time), len(self._times) - 1)].model
         if model != self._model:
             self._model, self._strategy = model, self._load(model, situation.time)
+            with suppress(UserError):  # a symbol that it only reads is asked for bar by bar
+                self._strategy.preview_market(self._histories)
             self._strategy.preview(self._bars)
             situation = situation._replace(follows=False)
         if self.midway and situation.time == self._times[0] and (model or self._wish.strategy == "random"):
@@ -88,6 +98,10 @@ class Succession(Strategy):
         learner = self._checkpoints.load(model, saved)
         teach(learner, [row for row in self._journal.experiences(self._symbol, model, saved) if row[0] < time])
         return learner
+
+
+def _learnt(decisions: list[Decision], model: int) -> bool:
+    return any(decision.experience for decision in decisions if decision.model == model)
 
 
 def _fresh_start(decision: Decision) -> bool:

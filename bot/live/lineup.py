@@ -1,6 +1,7 @@
 """Which strategy is in charge of each symbol of the live bot."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from math import inf
 
 from bot.brokers.port import Unavailable
@@ -45,9 +46,10 @@ class Lineup:
         self._symbols = list(strategies)
         self._failures: dict[str, Exception] = {}
         self._retry_at: dict[str, float] = {}
+        self._read: list[Market] = []
         self.upkeeps: dict[str, Upkeep] = {}
         checkpoint_bars = cycle.config.live.checkpoint_bars
-        care = Care(folder.models, self._history, start_job, seed, checkup_bars=1, checkpoint_bars=checkpoint_bars)
+        care = Care(folder.models, self._histories, start_job, seed, checkup_bars=1, checkpoint_bars=checkpoint_bars)
         for symbol, strategy in strategies.items():
             if strategy is None or isinstance(strategy, Learner):
                 self._take_up_model(Upkeep(cycle, symbol, care), strategy, real_money)
@@ -90,6 +92,7 @@ class Lineup:
                 # A learner that trades is watched on every bar, whatever else fails.
                 if upkeep and not upkeep.learner and not isinstance(error, Unavailable):
                     self._retry_at[symbol] = books.stopwatch() + RETRY_SECONDS
+        self._read = []
         return dict(self._failures)
 
     def _take_up_model(self, upkeep: Upkeep, configured: Learner | None, real_money: bool) -> None:
@@ -111,6 +114,14 @@ class Lineup:
             text = "the rollback is dropped, since its model is no longer in charge"
             self._cycle.journal.add(Event(0, EventKind.WARNING, {"text": text}, symbol))
             order.unlink()
+
+    def _histories(self) -> list[Market]:
+        """Read once for all the trainings that one poll starts. A symbol that is late is left out."""
+        if not self._read:
+            for symbol in self._symbols:
+                with suppress(Unavailable, UserError):
+                    self._read.append(self._history(symbol))
+        return self._read
 
     def _history(self, symbol: str) -> Market:
         broker = self._cycle.broker

@@ -3,10 +3,14 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from bot.market.bars import between
+import numpy as np
+from numpy.typing import NDArray
+
+from bot.market.bars import bar_seconds, between
+from bot.market.names import same_market
 from bot.market.rates import Rates
 from bot.market.terms import Terms
-from strategies.base import Bars, Floats
+from strategies.base import Bars, Floats, History
 
 
 class Watched(NamedTuple):
@@ -46,6 +50,29 @@ class Market(NamedTuple):
         bars, first = between(self.bars, start, end), 0 if start is None else len(between(self.bars, None, start))
         columns = {name: values[first : first + len(bars)] for name, values in self.columns.items()}
         return self._replace(bars=bars, columns=columns, also=tuple(watched.before(end) for watched in self.also))
+
+
+class Histories(dict[str, History]):
+    """By symbol. A model finds the ones that it was trained with under any of their names."""
+
+    @classmethod
+    def of(cls, markets: Sequence[Market], seconds: int) -> "Histories":
+        """Of the traded symbols and the watched. Longer bars are left out: they close later than ours."""
+        watched = {each.symbol: each.bars for market in markets for each in market.also if len(each.bars)}
+        histories = cls({symbol: History(bars) for symbol, bars in watched.items() if bar_seconds(bars) <= seconds})
+        histories.update({market.symbol: History(market.bars, market.columns) for market in markets})
+        return histories
+
+    def __missing__(self, symbol: str) -> History:
+        for name, history in self.items():
+            if same_market(name, symbol):
+                return history
+        raise KeyError(symbol)
+
+
+def opening_times(markets: Sequence[Market]) -> NDArray[np.int64]:
+    """Of the bars of any of them."""
+    return np.unique(np.concatenate([market.bars["time"] for market in markets]))
 
 
 def notes_on(markets: Sequence[Market]) -> list[str]:

@@ -62,7 +62,7 @@ def _supervise(future: Future, function: Callable[..., Any], arguments: tuple[An
 
 def _work(parent: int) -> None:
     give_way()
-    Thread(target=_end_with, args=[parent], daemon=True).start()
+    end_with(parent)
     with os.fdopen(os.dup(1), "wb") as answer:
         os.dup2(2, 1)  # whatever is printed must not get into the answer
         try:
@@ -72,7 +72,12 @@ def _work(parent: int) -> None:
             pickle.dump((None, str(error) if isinstance(error, UserError) else repr(error)), answer)
 
 
-def _end_with(parent: int) -> None:
+def end_with(parent: int) -> None:
+    """From now on, this process ends as soon as that one has, even if it was killed."""
+    Thread(target=_await_end, args=[parent], daemon=True).start()
+
+
+def _await_end(parent: int) -> None:
     with suppress(psutil.Error):
         process = psutil.Process(parent)
         while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:

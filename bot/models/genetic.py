@@ -6,14 +6,16 @@ from bot.models.job import Job
 from strategies.base import Vector
 from strategies.evolution import Evolution
 from strategies.genetic import Champion
-from strategies.inputs import Inputs
+from strategies.inputs import Sight
 
 Scorer = Callable[[Evolution], Vector]
 """Gives the fitness of every member of the present generation."""
 
 
-def begin(job: Job, inputs: Inputs | None = None) -> Evolution:
-    return Evolution(job.config.genetic, job.market.bars, job.tables(), job.card(), job.device(), inputs)
+def begin(job: Job, sight: Sight | None = None) -> Evolution:
+    """A copy is given the original's `sight`."""
+    sight = sight or job.sight()
+    return Evolution(job.config.genetic, job.market.bars, job.tables(), job.card(), job.device(), sight)
 
 
 def train(job: Job, scorer: Scorer | None = None) -> Champion:

@@ -12,10 +12,14 @@ from bot.config import Config
 from bot.engine.replay import Progress
 from bot.market import money
 from bot.market.market import Market
+from bot.models.company import Company
+from bot.models.features_file import FeaturesFile
 from kernels.errors import UserError
 from strategies import models
 from strategies.base import Tables
+from strategies.inputs import Inputs, Sight, held_back_from
 from strategies.learner import Card
+from strategies.settings import LearnerSettings
 
 if TYPE_CHECKING:
     from kernels.device import Device
@@ -41,20 +45,44 @@ def claim(path: Path) -> None:
             raise UserError(f"{path} exists and is not a model, so it is left alone. Name another file.") from None
 
 
+def sight_of(model: models.SavedModel, settings: LearnerSettings) -> Sight:
+    """`settings.inputs` says where the model's file of features is now."""
+    from strategies.screen.guide import Guide
+
+    if isinstance(dumped := model.state["inputs"], list):
+        return Inputs.restore(settings, dumped)
+    guide = Guide.restore(dumped)
+    if guide.screening.scales and settings.inputs:
+        guide.features = FeaturesFile(settings.inputs, model.card.inputs_digest)
+    return guide
+
+
 class Job:
     def __init__(
-        self, config: Config, market: Market, seed: int = 0, out: Path | None = None, progress: Progress | None = None
+        self,
+        config: Config,
+        market: Market,
+        seed: int = 0,
+        out: Path | None = None,
+        progress: Progress | None = None,
+        company: Company | None = None,
     ) -> None:
+        """The `company` holds this market and those that it is learnt with."""
+        self.company = company or Company(config, [market])
         self.config, self.market, self.seed, self.out = config.for_symbol(market.symbol), market, seed, out
         self.progress = progress or (lambda done, total: None)
         self.strategy = self.config.strategy
         if self.strategy not in ("evd", "genetic"):
             raise UserError(f"Only evd and genetic can be trained, not {self.strategy}.")
-        self.settings = getattr(self.config, self.strategy).model_dump(mode="json")
+        self.recipe: LearnerSettings = getattr(self.config, self.strategy)
+        self.settings = self.recipe.model_dump(mode="json")
+        self.features = FeaturesFile(self.recipe.inputs) if self.recipe.inputs else None
+        if self.features:
+            self.settings["inputs"] = str(self.features.file)
         around = self.config.risk, self.config.simulator, self.config.market.timeframe, market.terms
         zone = self.config.market.server_timezone
         digest = hashlib.sha256(repr((self.strategy, self.settings, around, zone, seed)).encode())
-        digest.update(market.bars.tobytes())
+        digest.update(self.company.digest + (self.features.digest.encode() if self.features else b""))
         if source := self.settings.get("start_from"):
             with Path(source).open("rb") as file:
                 digest.update(hashlib.file_digest(file, "sha256").digest())
@@ -73,13 +101,35 @@ class Job:
     def tables(self) -> Tables:
         return money.tables(self.market.bars, self.market.terms, self.config.quiet_hours(), self.market.rates)
 
+    def sight(self) -> Sight:
+        """What the learner is to see. A population that starts from a model sees what that one saw."""
+        from strategies.evolution import check_alike
+        from strategies.screen.guide import Guide
+
+        held_back_from(self.recipe, self.market.bars)  # refuses too few bars
+        if not self.tables().may_trade.any():
+            raise UserError("There is nothing to learn: every training bar falls in risk.quiet_hours.")
+        if path := self.settings.get("start_from"):
+            source = models.read(Path(path))
+            check_alike(source.card, self.card(), self.config.genetic)
+            sight = sight_of(source, self.recipe)
+        elif self.recipe.screen:
+            sight = Guide(self.company.screening(self.market.symbol, self.recipe), self.features)
+        else:
+            sight = Inputs(self.recipe)
+        if isinstance(sight, Guide):
+            sight.preview(self.company.histories())
+        return sight
+
     def card(self) -> Card:
-        times = self.market.bars["time"]
-        first, last = (int(times[0]), int(times[-1])) if len(times) else (0, 0)
+        seen = self.company.markets if self.recipe.screen else [self.market]
+        ends = [int(time) for market in seen for time in (*market.bars["time"][:1], *market.bars["time"][-1:])]
+        first, last = min(ends, default=0), max(ends, default=0)
         return Card.model_validate(
             {"strategy": self.strategy, "symbol": self.market.symbol, "timeframe": self.config.market.timeframe}
             | {"seed": self.seed, "settings": self.settings, "first_bar": first, "last_bar": last, "run": self.run}
-            | {"device": self.device().name, "synthetic": self.market.synthetic}
+            | {"device": self.device().name, "synthetic": any(market.synthetic for market in self.company.markets)}
+            | {"inputs_digest": self.features.digest if self.features else ""}
         )
 
     def interrupted(self) -> models.SavedModel | None:

@@ -12,8 +12,9 @@ from bot.engine.replay import Playback
 from bot.journal.run import Run
 from bot.market import mirages
 from bot.market.bars import TIMEFRAMES, iso
-from bot.market.market import Market
+from bot.market.market import Market, Watched
 from bot.models import training
+from bot.models.company import Company
 from kernels.errors import UserError
 from strategies.base import Bars, Floats, Signal, Situation, Strategy
 from strategies.learner import Learner
@@ -37,25 +38,27 @@ class Recorded(Strategy):
         return Signal(self._wanted.get(situation.time, situation.units), "as journalled")
 
 
-def first_model(config: Config, market: Market, seed: int, out: Path) -> Verdict:
+def first_model(company: Company, symbol: str, seed: int, out: Path) -> Verdict:
+    market = company.market(symbol)
     if not market.synthetic and (smoothed := mirages.smoothing(market.bars)):
         raise UserError(
             f"No model is trained on this history of {market.symbol}. {smoothed} "
             "Lower live.history_bars to leave them out, or set market.synthetic = true if they are meant to be."
         )
-    learner = training.prepare(config, market, seed)
+    learner = training.prepare(company.config, market, seed, company=company)
     assert isinstance(learner, Learner)
     learner.save(out)
-    return Verdict(
-        True, f"trained on {len(market.bars):,} bars up to {iso(learner.card.last_bar)}. {learner.card.note}"
-    )
+    account = " ".join(learner.card.account())
+    return Verdict(True, f"trained on {len(market.bars):,} bars up to {iso(learner.card.last_bar)}. {account}")
 
 
-def contest(config: Config, market: Market, seed: int, out: Path, wanted: Mapping[int, int]) -> Verdict:
+def contest(company: Company, symbol: str, seed: int, out: Path, wanted: Mapping[int, int]) -> Verdict:
     """The bars from the first of the `wanted` on are held back."""
-    learner = training.prepare(config, market.between(None, min(wanted)), seed)
+    earlier, market = company.before(min(wanted)), company.market(symbol)
+    learner = training.prepare(company.config, earlier.market(symbol), seed, company=earlier)
     assert isinstance(learner, Learner)
-    verdict = compare(config, market, learner, wanted)
+    others = [Watched(other.symbol, other.bars, other.source) for other in company.markets if other is not market]
+    verdict = compare(company.config, market._replace(also=(*market.also, *others)), learner, wanted)
     if not learner.healthy():
         return Verdict(False, "the new model's learning diverged on the held-back bars")
     if verdict.accepted:

@@ -10,7 +10,7 @@ from bot.market.bars import iso
 from bot.models.lookahead import refuse_unfair
 from bot.text import printable
 from kernels.errors import UserError
-from strategies.base import Bars, Floats, Plan, Signal, Situation, Strategy
+from strategies.base import NO_CHANGES_KNOWN, Bars, Changes, Floats, Plan, Signal, Situation, Strategy
 from strategies.causality import Columns
 
 MEMORY, MOST_MEMORY = 5000, 50_000
@@ -30,6 +30,7 @@ class Vectorised(Strategy):
         self._reason = name
         self._columns: Columns = {}
         self._places: dict[int, int] = {}
+        self._changes = NO_CHANGES_KNOWN
         self._checked = False
         self._refusal: UserError | None = None
 
@@ -37,6 +38,10 @@ class Vectorised(Strategy):
         self.check(bars)
         self._columns = self.columns(bars)
         self._places = {time: place for place, time in enumerate(bars["time"].tolist())}
+        self._changes = Changes(bars["time"], self._columns["units"]) if len(self._columns) == 1 else NO_CHANGES_KNOWN
+
+    def steady_until(self, time: int) -> int:
+        return self._changes.after(time)
 
     def decide(self, bars: Bars, situation: Situation) -> Signal:
         columns, place = self._columns, self._places.get(bars["time"].item(-1))

@@ -84,7 +84,7 @@ def choose(config: Config, strategy: str | None, model: Path | None = None) -> C
     if strategy is not None and model is not None:
         from strategies.models import read_card  # slow to import
 
-        if (held := read_card(model).strategy) != strategy:
+        if (held := read_card(next(model.glob("*.safetensors"), model)).strategy) != strategy:
             raise UserError(f"{model} is a model of {held}, not of {strategy}: name only one of the two.")
     return config.using(strategy, model)
 

@@ -1,11 +1,12 @@
 """Looks after one symbol's learner, live and in replay: first training, checkpoints, recovery, retraining, rollback."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from pathlib import Path
 from typing import NamedTuple
 
+from bot.brokers.port import Unavailable
 from bot.engine.cycle import Cycle
 from bot.engine.records import Event, EventKind
 from bot.engine.state import KeptModel, Lineage
@@ -18,6 +19,8 @@ from bot.models.retraining import contest, first_model
 from kernels.errors import UserError
 from strategies.learner import Learner
 
+SCREENS = "_screens"
+"""Among the symbols' folders, whose names hold no underscore."""
 FEWEST_BARS = 10
 """That the current model must have decided before it is challenged."""
 
@@ -27,8 +30,8 @@ class Care(NamedTuple):
 
     folder: Path
     """For the checkpoints of all symbols."""
-    history: Callable[[str], Market]
-    """Gives a symbol's closed bars, to train on."""
+    history: Callable[[], Sequence[Market]]
+    """Gives the closed bars of all the symbols that have any, to train on."""
     start_job: Start
     seed: int
     checkup_bars: int
@@ -38,6 +41,7 @@ class Care(NamedTuple):
 class Upkeep:
     def __init__(self, cycle: Cycle, symbol: str, care: Care) -> None:
         self.symbol, self.config = symbol, cycle.config.for_symbol(symbol)
+        self._whole_config = cycle.config
         self.checkpoints = Checkpoints(self.config, symbol, care.folder)
         self.lineage = cycle.journal.state.lineages.setdefault(symbol, Lineage())
         self.job: Future | None = None
@@ -56,7 +60,7 @@ class Upkeep:
         """Goes on with the model in charge, unless the configuration now asks for another."""
         path, models = self.config.model, self.lineage.models
         if configured and path:
-            source = hashlib.sha256(path.read_bytes()).hexdigest()
+            source = hashlib.sha256(training.model_file(path, self.symbol).read_bytes()).hexdigest()
             if not (models and models[-1].source == source and self._restore()):
                 self.install(configured, f"loaded from {path}", source)
         elif not (models and models[-1].strategy == self.config.strategy and self._restore()):
@@ -69,9 +73,10 @@ class Upkeep:
         learner = self.learner
         if learner is None:
             if self.job is None:
-                market = self._care.history(self.symbol)
-                self._tell(EventKind.TRAINING, strategy=self.config.strategy, bars=len(market.bars))
-                self._launch(first_model, self.config.strategy, market)
+                company = self._company(self.config.strategy)
+                bars = len(company.market(self.symbol).bars)
+                self._tell(EventKind.TRAINING, strategy=self.config.strategy, bars=bars)
+                self._launch(first_model, company)
         elif self._wish.bar != self._tended_bar:
             self._tended_bar = self._wish.bar
             if learner.learns:
@@ -178,17 +183,23 @@ class Upkeep:
         *closed, _still_open = self._journal.decisions(self.symbol, settings.holdback_bars + 1)
         wanted = {decision.time: decision.wanted for decision in closed if decision.model == self._wish.model}
         if len(wanted) >= FEWEST_BARS:
-            self._launch(contest, learner.card.strategy, self._care.history(self.symbol), wanted)
+            self._launch(contest, self._company(learner.card.strategy), wanted)
 
-    def _launch(self, work: Callable, strategy: str, market: Market, *more: object) -> None:
+    def _company(self, strategy: str) -> training.Company:
         """The simulated account is like the real one, and starts with its limits out of the way."""
-        account, config = self._books.account, self.config
+        account, config = self._books.account, self._whole_config.using(strategy)
+        markets = self._care.history()
+        if all(market.symbol != self.symbol for market in markets):
+            raise Unavailable("its history cannot be read yet")
         simulator = config.simulator.model_copy(update={"balance": account.equity, "hedging": account.hedging})
         risk = config.risk.model_copy(update={"account_size": None})
-        config = config.model_copy(update={"strategy": strategy, "model": None, "simulator": simulator, "risk": risk})
+        config = config.model_copy(update={"simulator": simulator, "risk": risk})
+        return training.Company(config, markets, self._care.folder / SCREENS)
+
+    def _launch(self, work: Callable, company: training.Company, *more: object) -> None:
         self.checkpoints.folder.mkdir(parents=True, exist_ok=True)
         self._challenged = self._wish.model
-        self.job = self._care.start_job(work, config, market, self._care.seed, self.checkpoints.candidate, *more)
+        self.job = self._care.start_job(work, company, self.symbol, self._care.seed, self.checkpoints.candidate, *more)
         if self.job.done():
             self._collect(self.job)
 

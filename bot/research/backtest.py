@@ -1,8 +1,7 @@
 """An out-of-sample replay from start to finish: split the bars, train on the earlier ones, trade the later."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +12,7 @@ from bot.journal.wording import event_text
 from bot.market.bars import iso
 from bot.market.market import Market
 from bot.models import training
+from bot.models.training import Stage, accounts, no_progress
 from bot.research import trials
 from bot.research.baselines import baselines
 from bot.research.hindrances import hindrances
@@ -24,9 +24,6 @@ from strategies.learner import Card, Learner
 
 TRAINING_SHARE = 0.7
 """Of the bars, when no date says where trading starts."""
-
-Stage = Callable[[str], AbstractContextManager[Callable[[int, int], None] | None]]
-"""Opens a progress bar with this label."""
 
 
 class UnseenRun(NamedTuple):
@@ -45,10 +42,6 @@ class Backtest(NamedTuple):
     report: Path | None
 
 
-def _no_progress(label: str) -> AbstractContextManager[None]:
-    return nullcontext()
-
-
 def backtest(
     config: Config,
     markets: Sequence[Market],
@@ -56,17 +49,16 @@ def backtest(
     end: int | None = None,
     seed: int = 0,
     out: Path | None = None,
-    stage: Stage = _no_progress,
+    stage: Stage = no_progress,
 ) -> Backtest:
     """All that `replay` does, as a command or in a notebook. With `out`, the report and the tables go there."""
     keeper = Keeper("replay", config, markets, seed, out)
     run, cards = trade_unseen(config, markets, start, end, seed, stage)
-    for market in markets:
-        if not market.synthetic:
-            trials.record(config, market, seed)
+    if not any(market.synthetic for market in markets):
+        trials.record(config, markets, seed)
     others, warnings = baselines(config, markets, run), list(hindrances(run))
     report = keeper.keep(run, baselines=others, cards=cards, warnings=warnings)
-    notes = [f"{card.symbol}, after training: {card.note}" for card in cards if card.note] + list(_endings(run))
+    notes = [*accounts(cards), *_endings(run)]
     for event in run.events:
         if event.time and event.kind in (EventKind.NEW_MODEL, EventKind.MODEL_STAYS):
             notes.append(f"{event.symbol} {iso(event.time)}: {event_text(event)}")
@@ -86,7 +78,7 @@ def trade_unseen(
     start: int | None = None,
     end: int | None = None,
     seed: int = 0,
-    stage: Stage = _no_progress,
+    stage: Stage = no_progress,
 ) -> UnseenRun:
     """Without `start`, trading starts after what a given model has seen, or after the bars that go to training."""
     if twice := [symbol for symbol, count in Counter(market.symbol for market in markets).items() if count > 1]:
@@ -108,13 +100,14 @@ def trade_unseen(
             _check_unseen(model.card, market, start or 0, end)
         _check_dates(market, start, end)
     strategies: dict[str, Strategy] = dict(models)
+    company = training.Company(config, markets).before(start)
     for market in markets:
         own = configs[market.symbol]
         if any(market is other for other in untrained):
             if not len((earlier := market.between(None, start)).bars):
                 raise UserError(f"{market.source} has no bars to train on before --from: give a later date.")
             with stage(f"Training {own.strategy} on {len(earlier.bars):,} bars of {market.symbol}") as progress:
-                strategies[market.symbol] = training.prepare(own, earlier, seed, progress=progress)
+                strategies[market.symbol] = training.prepare(own, earlier, seed, progress=progress, company=company)
         elif market.symbol not in models:
             strategies[market.symbol] = training.fixed(own.strategy, seed, own.parameters)
     cards = [strategy.card.model_copy(deep=True) for strategy in strategies.values() if isinstance(strategy, Learner)]

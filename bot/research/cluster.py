@@ -6,18 +6,21 @@ import re
 import threading
 import time
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from copy import copy
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
-from typing import Any, TypeVar
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple, Self, TypeVar
 
 from bot.config import Config
 from bot.config.broker import TerminalSettings
 from bot.config.trading import Notify
+from bot.models.strategy_file import BUILT_IN, sources
 from kernels.errors import UserError
+from kernels.files import replacing
 
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
@@ -107,6 +110,42 @@ def connect(address: str) -> Iterator[Cluster]:
         raise UserError("One piece of work killed several workers. Their logs say why.") from None
     except (CancelledError, CommClosedError):
         raise UserError("The scheduler was lost. Run the same command again to resume.") from None
+
+
+class Luggage(NamedTuple):
+    """The user's own strategy and feature files, of which a worker has no copy."""
+
+    files: dict[str, dict[str, bytes]]
+    """By the name that the configuration has for each: the file and then its neighbours."""
+
+    @classmethod
+    def of(cls, config: Config) -> Self:
+        strategies = [config.strategy, *(own.strategy for own in config.symbols.values())]
+        inputs = [str(settings.inputs) for settings in (config.evd, config.genetic) if settings.inputs]
+        return cls({name: sources(name) for name in (*strategies, *inputs) if name and name not in BUILT_IN})
+
+    @contextmanager
+    def unpacked(self) -> Iterator[Callable[[Config], Config]]:
+        """On a worker. Gives a function that points a configuration to where the files lie for now."""
+        with TemporaryDirectory() as folder:
+            places = {}
+            for number, (name, files) in enumerate(self.files.items()):
+                for path, source in files.items():
+                    with replacing(Path(folder, str(number), path)) as draft:
+                        draft.write_bytes(source)
+                function = name[name.lower().rindex(".py") + 3 :]
+                places[name] = f"{Path(folder, str(number), next(iter(files)))}{function}"
+            yield partial(_relocated, places)
+
+
+def _relocated(places: Mapping[str, str], config: Config) -> Config:
+    def moved(table: Any, key: str, kind: type = str) -> Any:
+        place = places.get(str(getattr(table, key)))
+        return table.model_copy(update={key: kind(place)}) if place else table
+
+    learners = {name: moved(getattr(config, name), "inputs", Path) for name in ("evd", "genetic")}
+    symbols = {name: moved(own, "strategy") for name, own in config.symbols.items()}
+    return moved(config, "strategy").model_copy(update=learners | {"symbols": symbols})
 
 
 def without_secrets(config: Config) -> Config:

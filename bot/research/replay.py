@@ -8,7 +8,8 @@ from bot.config import Config
 from bot.data.calendar import calendar_for
 from bot.engine.replay import Playback, Progress
 from bot.journal.run import Run
-from bot.market.market import Market
+from bot.market.bars import TIMEFRAMES
+from bot.market.market import Histories, Market
 from bot.market.news import Calendar
 from bot.models.background import at_once
 from bot.models.upkeep import Care, Upkeep
@@ -50,10 +51,11 @@ def _upkeep(
     playback: Playback, markets: Mapping[str, Market], learners: Mapping[str, Learner], folder: Path, seed: int
 ) -> Callable[[], None]:
     cycle = playback.cycle
+    seconds, most = TIMEFRAMES[cycle.config.market.timeframe], cycle.config.live.history_bars
 
-    def history(symbol: str) -> Market:
-        closed = markets[symbol].between(None, cycle.traders[symbol].wish.bar)
-        return closed._replace(bars=closed.bars[-cycle.config.live.history_bars :])
+    def history() -> list[Market]:
+        closed = [market.between(None, cycle.books.now // seconds * seconds) for market in markets.values()]
+        return [each.between(int(each.bars["time"][-most:][0])) for each in closed if len(each.bars)]
 
     care = Care(folder, history, at_once, seed, checkup_bars=CHECKUP_BARS, checkpoint_bars=CHECKPOINT_BARS)
     upkeeps = [Upkeep(cycle, symbol, care) for symbol in learners]
@@ -65,6 +67,7 @@ def _upkeep(
             before = upkeep.learner
             upkeep.tend()
             if (learner := upkeep.learner) and learner is not before:
+                learner.preview_market(Histories.of([*markets.values()], seconds))
                 learner.preview(markets[upkeep.symbol].bars)
 
     return tend

@@ -19,7 +19,7 @@ from bot.models.job import Job
 from bot.research import cluster
 from strategies.base import Vector
 from strategies.evolution import Evolution
-from strategies.inputs import Inputs
+from strategies.inputs import Sight
 
 
 class Slice(NamedTuple):
@@ -32,7 +32,7 @@ class Slice(NamedTuple):
 class Copy:
     """A worker's population. It is sent as the job that it grows from."""
 
-    def __init__(self, job: Job, inputs: Inputs) -> None:
+    def __init__(self, job: Job, inputs: Sight) -> None:
         path = job.config.genetic.start_from
         self.job = cluster.without_secrets(job.config), job.market, job.seed, inputs, path and path.read_bytes()
         self.evolution: Evolution | None = None

@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 from strategies.base import Floats
 
 _NORMAL = NormalDist()
+DRAWS = 2000
+"""Of random timings."""
 
 
 def sharpe(results: Floats) -> float:
@@ -43,6 +45,11 @@ def deflated_sharpe(ratio: float, periods: int, trials: int, variance: float, sk
     return _NORMAL.cdf((ratio - hurdle) * math.sqrt((periods - 1) / spread))
 
 
+def smallest_sharpe(years: float, trials: int, level: float) -> float:
+    """The yearly ratio that just rules out luck at that level. A true one of that size passes half of the time."""
+    return (_NORMAL.inv_cdf(1 - level) + luckiest(trials)) / math.sqrt(years)
+
+
 def total_interval(results: Floats, level: float, draws: int = 10_000) -> tuple[float, float]:
     """Bounds on the sum, each wrong with probability `level`. Whole spells are resampled, since calm days cluster."""
     if sharpe(results) == 0:
@@ -55,12 +62,12 @@ def total_interval(results: Floats, level: float, draws: int = 10_000) -> tuple[
     return float(low), float(high)
 
 
-def random_timing(moves: Floats, sizes: Floats, lengths: NDArray[np.intp], draws: int = 2000) -> Floats:
+def random_timing(moves: Floats, sizes: Floats, lengths: NDArray[np.intp], seed: int = 0) -> Floats:
     """What trades of these signed sizes and lengths in bars make in all, when each starts on a random bar.
 
     `moves` is what size 1 makes on each bar. A trade that runs past the last bar goes on from the first.
     """
     path = np.r_[0, np.tile(moves, 2).cumsum()]
-    random = np.random.default_rng(0)
-    starts = (random.integers(len(moves), size=len(sizes)) for _ in range(draws))
+    random = np.random.default_rng(seed)
+    starts = (random.integers(len(moves), size=len(sizes)) for _ in range(DRAWS))
     return np.array([((path[start + lengths] - path[start]) * sizes).sum() for start in starts])

@@ -1,22 +1,24 @@
 """The walk-forward test from start to finish."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from bot.config import Config
 from bot.journal.run import Run
 from bot.journal.wording import obstacle_text
 from bot.market.bars import iso
-from bot.market.market import Market
-from bot.models.training import LEARNERS, Progress, prepare
+from bot.market.market import Market, opening_times
+from bot.models.training import LEARNERS, Progress, accounts, prepare
 from bot.research import cluster, trials, verdict
 from bot.research.baselines import HOLD, baselines
 from bot.research.legs import walked
-from bot.research.summary import results, summarise
+from bot.research.summary import by_symbol, results, summarise
 from bot.research.verdict import Check, LuckTests
 from bot.research.walk import Fold, Leg, Outcome, Study, join, plan
 from strategies.base import Strategy
@@ -52,6 +54,19 @@ class Finding:
     def conclusion(self) -> str:
         return self._outcome() + " These prices are synthetic: that says nothing of a real market." * self.synthetic
 
+    @property
+    def reach(self) -> str:
+        """What a verdict of "no edge" does not rule out."""
+        return (
+            f"In {self.evidence.days:,} trading days, only a Sharpe ratio of about "
+            f"{self.evidence.smallest_sharpe:.1f} or more could have been told from luck."
+        )
+
+    @property
+    def learnt(self) -> list[str]:
+        """By the last fold's models, which have seen most."""
+        return accounts(list({card.symbol: card for card in self.cards}.values()))
+
     def _outcome(self) -> str:
         bars = "bars it had not seen" if self.trained else "these bars"
         if self.verdict == "edge":
@@ -79,6 +94,8 @@ class Finding:
             "synthetic": self.synthetic,
             **summarise(self.run)._asdict(),
             **self.evidence._asdict(),
+            "symbols": {symbol: result._asdict() for symbol, result in by_symbol(self.run).items()},
+            "learnt": self.learnt,
             "baselines": {name: summarise(run)._asdict() for name, run in self.baselines.items()},
             "folds": self.folds.to_dict("records"),
             "seeds": self.seeds.to_dict("records"),
@@ -87,7 +104,7 @@ class Finding:
 
 def validate(
     config: Config,
-    market: Market,
+    markets: Sequence[Market],
     seed: int = 0,
     *,
     scheduler: str | None = None,
@@ -96,65 +113,73 @@ def validate(
     tuned: Mapping[Fold, Config] = {},
     search: trials.Search | None = None,
 ) -> Finding:
-    """Tests the configured strategy, training a learner anew for every fold. An interrupted call resumes.
+    """Tests the configured strategies on one account, training a learner anew for every fold. It can resume.
 
     `train` stands in for the learner's training, and is called like `prepare`. A `search` brings its
     folds, each with the settings that it `tuned` on the bars before.
     """
-    config.check_tables([market.symbol])
-    config = cluster.without_secrets(config.for_symbol(market.symbol)).model_copy(update={"model": None})
-    trains = train is not None or config.strategy in LEARNERS
-    folds = list(tuned) or plan(len(market.bars), config.validation, trains=trains)
-    seeds = range(seed, seed + (config.validation.seeds if trials.is_seeded(config.strategy) else 1))
+    config.check_tables([market.symbol for market in markets])
+    config, names = _without_models(cluster.without_secrets(config)), _strategies(config, markets)
+    trains = train is not None or any(name in LEARNERS for name in names)
+    folds = list(tuned) or plan(len(opening_times(markets)), config.validation, trains=trains)
+    seeds = range(seed, seed + (config.validation.seeds if any(map(trials.is_seeded, names)) else 1))
     rivals = [Leg(fold, seed, at_random=True) for fold in folds]
     legs = rivals + [Leg(fold, each) for fold in folds for each in seeds]
-    study = Study(config, market, train or prepare, tuned)
+    study = Study(config, markets, train or prepare, tuned)
     with walked(study, legs, scheduler, progress or (lambda *_: None)) as outcomes:
         walks = {each: [outcomes[Leg(fold, each)] for fold in folds] for each in seeds}
-        return _judge(config, market, folds, walks, [outcomes[leg] for leg in rivals], search)
+        return _judge(study, folds, walks, [outcomes[leg] for leg in rivals], search)
+
+
+def _strategies(config: Config, markets: Sequence[Market]) -> list[str]:
+    return list(dict.fromkeys(config.for_symbol(market.symbol).strategy for market in markets))
+
+
+def _without_models(config: Config) -> Config:
+    symbols = {name: own.model_copy(update={"model": None}) for name, own in config.symbols.items()}
+    return config.model_copy(update={"model": None, "symbols": symbols})
 
 
 def _judge(
-    config: Config,
-    market: Market,
+    study: Study,
     folds: list[Fold],
     walks: dict[int, list[Outcome]],
     luck: list[Outcome],
     search: trials.Search | None,
 ) -> Finding:
     """The mean of the seeds would be smoother than any model that a user can trade, so the middle one stands."""
-    runs = {seed: join(config, market, outcomes) for seed, outcomes in walks.items()}
+    config, markets = study.config, study.markets
+    runs = {seed: join(config, markets, outcomes) for seed, outcomes in walks.items()}
     first, middle = min(runs), sorted(runs, key=lambda seed: runs[seed].net_profit)[(len(runs) - 1) // 2]
     run = runs[middle]
-    rivals = baselines(config, [market], run) | {RANDOM: join(config, market, luck)}
+    rivals = baselines(config, markets, run) | {RANDOM: join(config, markets, luck)}
     by_fold = pd.DataFrame(
-        _fold_row(market, fold, join(config, market, [outcome]), rivals)
+        _fold_row(study.times, fold, join(config, markets, [outcome]), rivals)
         for fold, outcome in zip(folds, walks[middle], strict=True)
     )
     by_seed = pd.DataFrame(
         {"seed": seed, **summarise(runs[seed])._asdict(), "folds": [outcome.net_profit for outcome in outcomes]}
         for seed, outcomes in walks.items()
     )
-    evidence = verdict.weigh(run, market, config.market, trials.record(config, market, first, search))
+    evidence = verdict.weigh(run, markets, config.market, trials.record(config, markets, first, search))
     nets = by_fold["net_profit"].tolist()
     return Finding(
-        strategy=config.strategy,
+        strategy=" + ".join(_strategies(config, markets)),
         seed=middle,
         run=run,
         baselines=rivals,
         folds=by_fold,
         seeds=by_seed,
         evidence=evidence,
-        checks=verdict.checks(run, rivals[HOLD], nets, evidence) + verdict.realism(run, market, evidence),
+        checks=verdict.checks(run, rivals[HOLD], nets, evidence) + verdict.realism(run, markets, evidence),
         cautions=verdict.cautions(run, nets, by_seed["net_profit"].tolist(), evidence),
-        cards=[outcome.card for outcome in walks[middle] if outcome.card],
+        cards=[card for outcome in walks[middle] for card in outcome.cards],
         trained=folds[0].trained > 0,
-        synthetic=market.synthetic,
+        synthetic=any(market.synthetic for market in markets),
     )
 
 
-def _fold_row(market: Market, fold: Fold, run: Run, rivals: dict[str, Run]) -> dict[str, Any]:
-    times = market.bars["time"]
+def _fold_row(times: NDArray[np.int64], fold: Fold, run: Run, rivals: dict[str, Run]) -> dict[str, Any]:
     trained = iso(times[fold.trained - 1]) if fold.trained else ""
     first, last = iso(times[fold.start]), iso(times[fold.end - 1])
     theirs = {

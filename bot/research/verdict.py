@@ -14,7 +14,7 @@ from bot.market.bars import TIMEFRAMES
 from bot.market.market import Market
 from bot.market.rollover import HOUR, rollovers
 from bot.research import statistics
-from bot.research.summary import daily, money, results, summarise
+from bot.research.summary import daily, days_a_year, money, results, summarise
 
 LEVEL = 0.01
 FEWEST_TRADES = 30
@@ -37,6 +37,8 @@ class LuckTests(NamedTuple):
     """In most weeks: summer time moves them on some clocks."""
     without_rollover: tuple[float, float] | None
     """The interval with those hours left out; None if the strategy sent no order in them."""
+    smallest_sharpe: float = 0.0
+    """That so many days could have shown, after so many trials."""
     without_spikes: tuple[float, float] | None = None
     """The interval with the spikes left out; None if the strategy gained nothing on them."""
 
@@ -47,7 +49,7 @@ class Check(NamedTuple):
     reason: str
 
 
-def weigh(run: Run, market: Market, settings: MarketSettings, trials: int) -> LuckTests:
+def weigh(run: Run, markets: Sequence[Market], settings: MarketSettings, trials: int) -> LuckTests:
     bars = results(run)
     days = daily(bars).to_numpy()
     # Among worthless strategies the Sharpe ratio varies by 1 / days. The trials' own variance would also count
@@ -55,13 +57,18 @@ def weigh(run: Run, market: Market, settings: MarketSettings, trials: int) -> Lu
     deflated = statistics.deflated_sharpe(
         statistics.sharpe(days), len(days), trials, 1 / len(days), *statistics.shape(days)
     )
-    times, seconds, zone = market.bars["time"], TIMEFRAMES[settings.timeframe], settings.server_timezone
-    hour = int(np.bincount(rollovers(times, seconds, zone) // HOUR).argmax())
+    seconds, zone = TIMEFRAMES[settings.timeframe], settings.server_timezone
+    hour = int(np.bincount(rollovers(markets[0].bars["time"], seconds, zone) // HOUR).argmax())
     without_rollover = without_spikes = None
-    orders = np.array([fill.time for fill in run.fills if fill.cause == "signal"], np.int64)
-    if mirages.trades_rollover(times, seconds, zone, orders):
-        without_rollover = _interval_without(bars, _among(bars, times[mirages.at_rollover(times, seconds, zone)]))
-    spikes = _among(bars, times[mirages.at_spikes(market.bars)])
+    at_rollover, spikes = np.zeros((2, len(bars)), bool)
+    for market in markets:
+        times = market.bars["time"]
+        orders = [fill.time for fill in run.fills if fill.cause == "signal" and fill.symbol == market.symbol]
+        if mirages.trades_rollover(times, seconds, zone, np.array(orders, np.int64)):
+            at_rollover |= _among(bars, times[mirages.at_rollover(times, seconds, zone)])
+        spikes |= _among(bars, times[mirages.at_spikes(market.bars)])
+    if at_rollover.any():
+        without_rollover = _interval_without(bars, at_rollover)
     if bars[spikes].sum() > 0:
         without_spikes = _interval_without(bars, spikes)
     paid = float(run.trades[list(COSTS)].clip(lower=0).to_numpy().sum())
@@ -70,11 +77,12 @@ def weigh(run: Run, market: Market, settings: MarketSettings, trials: int) -> Lu
         interval=statistics.total_interval(days, LEVEL),
         trials=trials,
         deflated_sharpe=deflated,
-        random_timing_p=_random_timing_p(run, market),
+        random_timing_p=_random_timing_p(run, markets),
         double_cost_net_profit=round(run.net_profit - paid, 2),
         rollover_hours=[(hour - 1 + later) % 24 for later in range(mirages.ROLLOVER_HOURS)],
         without_rollover=without_rollover,
         without_spikes=without_spikes,
+        smallest_sharpe=statistics.smallest_sharpe(len(days) / days_a_year(daily(bars)), trials, LEVEL),
     )
 
 
@@ -86,14 +94,20 @@ def _interval_without(bars: pd.Series, left_out: np.ndarray) -> tuple[float, flo
     return statistics.total_interval(daily(bars.where(~left_out, 0.0)).to_numpy(), LEVEL)
 
 
-def _random_timing_p(run: Run, market: Market) -> float:
+def _random_timing_p(run: Run, markets: Sequence[Market]) -> float:
     """Equal sides, sizes and holding times pay equal costs and ride the same trend, so only timing is compared."""
-    bars, trades = market.bars[market.bars["time"] >= run.decided[0].time], run.trades
-    entries, exits = (bars["time"].searchsorted(trades[end].astype("int64")) for end in ("entry_time", "exit_time"))
-    moves = np.diff(bars["open"], append=bars["close"][-1]) * arithmetic.price_value(market.terms, bars["open"])
-    sizes = np.where(trades["side"] == "long", trades["lots"], -trades["lots"])
-    totals = statistics.random_timing(moves, sizes, (exits - entries).clip(1))
-    return (1 + int((totals >= trades["gross"].sum()).sum())) / (1 + len(totals))
+    totals = np.zeros(statistics.DRAWS)
+    for seed, market in enumerate(markets):
+        bars, trades = market.between(run.decided[0].time).bars, run.trades[run.trades["symbol"] == market.symbol]
+        if len(trades):
+            entries, exits = (
+                bars["time"].searchsorted(trades[f"{end}_time"].astype("int64")) for end in ("entry", "exit")
+            )
+            value = arithmetic.tables(bars, market.terms, rates=market.rates).price_value
+            sizes = np.where(trades["side"] == "long", trades["lots"], -trades["lots"])
+            moves = np.diff(bars["open"], append=bars["close"][-1]) * value
+            totals += statistics.random_timing(moves, sizes, (exits - entries).clip(1), seed)
+    return (1 + int((totals >= run.trades["gross"].sum()).sum())) / (1 + len(totals))
 
 
 def checks(run: Run, hold: Run, folds: Sequence[float], evidence: LuckTests) -> list[Check]:
@@ -155,25 +169,35 @@ def checks(run: Run, hold: Run, folds: Sequence[float], evidence: LuckTests) -> 
     return found
 
 
-def realism(run: Run, market: Market, evidence: LuckTests) -> list[Check]:
+def realism(run: Run, markets: Sequence[Market], evidence: LuckTests) -> list[Check]:
     """Whether a real market could have offered these prices and this profit. Generated ones need not."""
-    if market.synthetic or not len(run.trades):
+    if all(market.synthetic for market in markets) or not len(run.trades):
         return []
     lift = "If the prices are generated on purpose, set market.synthetic = true."
-    if smoothed := mirages.smoothing(market.bars):
+    named = {f"{market.symbol}: " * (len(markets) > 1): mirages.smoothing(market.bars) for market in markets}
+    if smoothed := next((f"{name}{sign}" for name, sign in named.items() if sign), None):
         prices = Check("Real prices", False, f"{smoothed} Use the broker's own bars. {lift}")
     else:
         prices = Check("Real prices", True, "One move tells no more of the next than in real markets.")
-    sharpe = summarise(run).sharpe or 0.0
+    sharpe = _highest_sharpe(run) if len(markets) > 1 else summarise(run).sharpe or 0.0
     if sharpe <= UNREAL_SHARPE or evidence.interval[0] <= 0:
         return [prices, Check("Believable profit", True, "Its result is one that a real market can give.")]
     luck = " Over so few days it may also be a lucky spell." * (evidence.days < DAYS_TO_RULE_OUT_LUCK)
     reason = (
-        f"Its Sharpe ratio is {sharpe:.2f}, and over {UNREAL_SHARPE} is far outside any real market. Look for "
+        f"Its Sharpe ratio{' in one symbol' * (len(markets) > 1)} is {sharpe:.2f}, "
+        f"and over {UNREAL_SHARPE} is far outside any real market. Look for "
         "look-ahead, such as another file read one bar early, for smoothed prices, and for costs left out."
         f"{luck} {lift}"
     )
     return [prices, Check("Believable profit", False, reason)]
+
+
+def _highest_sharpe(run: Run) -> float:
+    """Of any one symbol, by the days on which its trades closed. Several together may rightly have a higher one."""
+    days = daily(results(run))
+    closed = (daily(own.set_index("exit_time")["net"]) for _, own in run.trades.groupby("symbol"))
+    ratios = [statistics.sharpe(own.reindex(days.index, fill_value=0.0).to_numpy()) for own in closed]
+    return max(ratios) * days_a_year(days) ** 0.5
 
 
 def _floored(confidence: float) -> str:

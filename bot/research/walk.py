@@ -1,12 +1,14 @@
 """Walking forward: each fold is traded by a strategy that has seen only earlier bars."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from bot.config import Config
@@ -14,31 +16,45 @@ from bot.config.research import ValidationSettings
 from bot.engine.records import Decision, Event, Fill
 from bot.journal.run import Run
 from bot.market.bars import iso
-from bot.market.market import Market
-from bot.models.training import Progress
+from bot.market.market import Market, Watched, opening_times
+from bot.models.training import LEARNERS, Company, Progress
 from bot.research.replay import replay
 from kernels.errors import UserError
 from strategies.base import Strategy
-from strategies.baselines import Random
+from strategies.baselines import Constant, Random
+from strategies.inputs import needed_bars
 from strategies.learner import Card, Learner
 
 FEWEST_BARS = 100
 """In a fold, and in the first training."""
 
 
-class Study(NamedTuple):
+@dataclass
+class Study:
     """What is tested, and on what."""
 
     config: Config
-    market: Market
+    markets: Sequence[Market]
     train: Callable[..., Strategy]
     """Is called like `bot.models.training.prepare`."""
     tuned: "Mapping[Fold, Config]"
     """What a search chose for each fold, in place of `config`."""
+    pasts: "dict[Fold, Company]" = field(default_factory=dict, repr=False)
+    """Each keeps its screen for the next seed."""
+
+    @cached_property
+    def times(self) -> NDArray[np.int64]:
+        return opening_times(self.markets)
+
+    def past(self, fold: "Fold") -> Company:
+        if fold not in self.pasts:
+            whole = Company(self.tuned.get(fold, self.config), self.markets)
+            self.pasts[fold] = whole.before(int(self.times[fold.trained]))
+        return self.pasts[fold]
 
 
 class Fold(NamedTuple):
-    """Places in the history. It trains on `bars[:trained]` and trades `bars[start:end]`."""
+    """Places among the bars' times. It trains on `[:trained]` and trades `[start:end]`."""
 
     trained: int
     start: int
@@ -54,6 +70,10 @@ class Leg(NamedTuple):
     """Traded by the random baseline instead."""
 
     @property
+    def name(self) -> str:
+        return f"{self.fold.start}-{self.seed}{'-random' * self.at_random}"
+
+    @property
     def bars(self) -> int:
         """Those that it trains on or trades."""
         return self.fold.end - self.fold.start + (0 if self.at_random else self.fold.trained)
@@ -62,13 +82,14 @@ class Leg(NamedTuple):
 class Outcome(BaseModel):
     """What came of one leg."""
 
-    version: Literal[1] = 1
+    version: Literal[2] = 2
     net_profit: float
     end: int
     decided: list[Decision]
     fills: list[Fill]
     events: list[Event]
-    card: Card | None
+    cards: list[Card]
+    doubtful: int
 
 
 def plan(bars: int, settings: ValidationSettings, *, trains: bool) -> list[Fold]:
@@ -92,27 +113,43 @@ def _stretches(first: int, end: int, count: int) -> Iterable[tuple[int, int]]:
     return pairwise(np.linspace(first, end, count + 1).round().astype(int).tolist())
 
 
-def walk(study: Study, leg: Leg, out: Path | None = None, progress: Progress | None = None) -> Outcome:
-    """Trains, resumably if `out` names a model file, and then trades the fold."""
-    config, market, train = study.tuned.get(leg.fold, study.config), study.market, study.train
-    trained, start, end = leg.fold
-    past = market._replace(bars=market.bars[:trained])
-    strategy = Random(leg.seed) if leg.at_random else train(config, past, leg.seed, out=out, progress=progress)
-    card = strategy.card.model_copy(deep=True) if isinstance(strategy, Learner) else None
-    known, opening = market._replace(bars=market.bars[:end]), int(market.bars["time"][start])
-    if card and card.last_bar >= opening:
+def walk(study: Study, leg: Leg, folder: Path | None = None, progress: Progress | None = None) -> Outcome:
+    """Trains, resumably if there is a `folder` for the models, and then trades the fold."""
+    config, past = study.tuned.get(leg.fold, study.config), study.past(leg.fold)
+    start, end = int(study.times[leg.fold.start]), int(study.times[leg.fold.end - 1]) + 1
+    traded = [market.between(None, end) for market in study.markets if len(market.between(start, end).bars)]
+    strategies: dict[str, Strategy] = {}
+    for place, symbol in enumerate(market.symbol for market in traded):
+        own, out = config.for_symbol(symbol), folder and folder / f"{leg.name}-{place}.safetensors"
+        if leg.at_random:
+            strategies[symbol] = Random(leg.seed + place)
+        elif len(study.markets) > 1 and _too_young(own, past.market(symbol)):
+            strategies[symbol] = Constant(0, "too little history to learn from")
+        else:
+            strategies[symbol] = study.train(
+                config, past.market(symbol), leg.seed, out=out, progress=progress, company=past
+            )
+    cards = [each.card.model_copy(deep=True) for each in strategies.values() if isinstance(each, Learner)]
+    if (seen := max((card.last_bar for card in cards), default=0)) >= start:
         raise UserError(
-            f"The model that training starts from has seen bars up to {iso(card.last_bar)}, so the fold from "
-            f"{iso(opening)} would be in sample. Give later bars, or leave out genetic.start_from."
+            f"The model that training starts from has seen bars up to {iso(seen)}, so the fold from "
+            f"{iso(start)} would be in sample. Give later bars, or leave out genetic.start_from."
         )
-    run = replay(config, [known], {market.symbol: strategy}, opening, seed=leg.seed, afresh=True)
+    idle = [Watched(m.symbol, m.between(None, end).bars, m.source) for m in study.markets if m.symbol not in strategies]
+    traded[0] = traded[0]._replace(also=(*traded[0].also, *idle))
+    run = replay(config, traded, strategies, start, seed=leg.seed, afresh=True)
     for decision in run.decided:
         decision.detail = decision.experience = None
-    records = {"decided": run.decided, "fills": run.fills, "events": run.events}
-    return Outcome.model_validate({"net_profit": run.net_profit, "end": run.end, "card": card} | records)
+    records = {"decided": run.decided, "fills": run.fills, "events": run.events, "doubtful": run.doubtful}
+    return Outcome.model_construct(None, net_profit=run.net_profit, end=run.end, cards=cards, **records)  # type: ignore[arg-type]
 
 
-def join(config: Config, market: Market, outcomes: Sequence[Outcome]) -> Run:
+def _too_young(config: Config, past: Market) -> bool:
+    """A symbol whose history starts later than the others' sits out the folds before it can be learnt."""
+    return config.strategy in LEARNERS and len(past.bars) < needed_bars(getattr(config, config.strategy))
+
+
+def join(config: Config, markets: Sequence[Market], outcomes: Sequence[Outcome]) -> Run:
     """The folds of one seed, end to end. Each began with the opening balance; here their profits add up."""
     decided, fills, made = [*outcomes[0].decided], [*outcomes[0].fills], outcomes[0].net_profit
     for outcome in outcomes[1:]:
@@ -121,5 +158,14 @@ def join(config: Config, market: Market, outcomes: Sequence[Outcome]) -> Run:
         fills += [fill._replace(position=fill.position + taken) for fill in outcome.fills]
         made = round(made + outcome.net_profit, 2)
     events = [event for outcome in outcomes for event in outcome.events]
-    balance, bars = config.simulator.balance, {market.symbol: market.bars}
-    return Run(balance, market.terms.currency, made, outcomes[-1].end, decided, fills, events, bars)
+    return Run(
+        balance=config.simulator.balance,
+        currency=markets[0].terms.currency,
+        net_profit=made,
+        end=outcomes[-1].end,
+        decided=decided,
+        fills=fills,
+        events=events,
+        bars={market.symbol: market.bars for market in markets},
+        doubtful=sum(outcome.doubtful for outcome in outcomes),
+    )

@@ -87,8 +87,3 @@ def test_entries_that_the_limits_cut_are_told_and_the_holder_has_their_size(hist
     usual = int(100 * pd.read_csv("out/trades.csv")["lots"].median() + 1e-6)
     held, least = (result["baselines"]["buy and hold"]["net_profit"] for result in (large, run(*words).json))
     assert held == pytest.approx(usual * least, rel=0.05)
-
-
-@pytest.mark.parametrize("command", ["train", "validate"])
-def test_a_second_history_is_refused_where_it_would_be_ignored(history, command):
-    assert "one --data" in run(command, "--data", history(), "--data", history("USDJPY", 150)).refusal

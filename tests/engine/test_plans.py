@@ -1,16 +1,19 @@
 """Plans and the rules that manage a trade, in a replay. The bars before the start have a range of 10 pips."""
 
 import math
+from dataclasses import replace
 
 import pytest
 
 from bot.config import load
+from bot.engine.cycle import Cycle
 from bot.live.lineup import load_strategies
 from bot.market.news import Calendar, Release
 from bot.research.replay import replay
 from kernels.errors import UserError
 from strategies import Plan
 from strategies.base import Signal, Strategy
+from strategies.baselines import BASELINES
 from tests.brokers.markets import DAY, HOUR, walk
 from tests.cli.running import run
 from tests.engine.plays import START, Script, market, play, positions
@@ -150,3 +153,31 @@ def test_init_writes_an_example_that_trades(tmp_path, monkeypatch, name, causes)
     config, history = load(None, ["risk.max_drawdown_percent=0"]), walk(6500)
     trades = replay(config, [history], load_strategies(config, 0), int(history.bars["time"][5000])).trades
     assert len(trades) > 10 and causes <= set(trades["cause"])
+
+
+@pytest.mark.parametrize(
+    "rules",
+    [
+        [],
+        ["risk.lots=1", "risk.stop_atr=1", "risk.daily_loss_percent=1"],
+        ["risk.lots=0.2", "risk.target_atr=2", "risk.weekend_flat_hour=20", "risk.profit_target_percent=3"],
+        ["risk.percent=1", "risk.trail_atr=2", "risk.max_drawdown_percent=4", "risk.reset_hour=7"],
+    ],
+)
+@pytest.mark.parametrize("afresh", [False, True])
+def test_skipping_the_bars_that_change_nothing_changes_nothing(monkeypatch, rules, afresh):
+    markets = [walk(1500), walk(1200, "GBPUSD", seed=1), walk(1500, "USDJPY", seed=2, price=150)]
+    markets[2] = markets[2]._replace(bars=markets[2].bars[markets[2].bars["time"] // HOUR % 24 > 8])
+
+    def facts():
+        strategies = {
+            each.symbol: BASELINES[name](0)
+            for each, name in zip(markets, ("crossover", "hold", "crossover"), strict=True)
+        }
+        run = replay(load(None, rules), markets, strategies, afresh=afresh)
+        rounded = [replace(each, result=round(each.result, 6), spread=round(each.spread, 9)) for each in run.decided]
+        return run.fills, run.events, rounded
+
+    skipping = facts()
+    monkeypatch.setattr(Cycle, "idle_until", lambda self: 0)
+    assert skipping == facts()

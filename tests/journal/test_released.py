@@ -159,4 +159,4 @@ def test_the_terms_file_gives_the_same_money():
 
 
 def test_an_old_trial_still_counts_against_the_same_prices():
-    assert trials.record(load(None, [{"strategy": "flat"}]), market(0, 0, calm=40), seed=0) == 2
+    assert trials.record(load(None, [{"strategy": "flat"}]), [market(0, 0, calm=40)], seed=0) == 2

@@ -9,7 +9,7 @@ COLUMNS = ["side", "lots", "entry_price", "exit_price", "stop", "target", "cause
 
 
 def differences(bench, history, bars, kill_every=12):
-    """The number of trades, and those that only one side has."""
+    """The number of trades, those that only one side has, and how many the replay counted against the trader."""
     terminal, luck, start = bench.terminal, random.Random(1), bench.terminal.broker.time
 
     def settle():
@@ -24,11 +24,11 @@ def differences(bench, history, bars, kill_every=12):
             settle()
         terminal.advance()
     end = terminal.broker.time
-    again = replay(bench.config, [history], load_strategies(bench.config, 0), start, end).trades
+    replayed = replay(bench.config, [history], load_strategies(bench.config, 0), start, end)
+    again, doubtful = replayed.trades, replayed.doubtful
     live, again = (
         {(trade.entry_time.floor("h"), *(getattr(trade, key) for key in COLUMNS)) for trade in trades.itertuples()}
         for trades in (bench.run().trades, again[again["cause"] != "end"])
     )
-    return len(live), sorted(
-        [(*trade, "live") for trade in live - again] + [(*trade, "replay") for trade in again - live]
-    )
+    different = [(*trade, "live") for trade in live - again] + [(*trade, "replay") for trade in again - live]
+    return len(live), sorted(different), doubtful

@@ -7,6 +7,7 @@ from bot.config import load
 from bot.data.demo import planted_market, trend
 from bot.journal.wording import event_text
 from bot.live.audit import audit
+from bot.models.company import Company
 from bot.models.retraining import contest
 from bot.research.backtest import trade_unseen
 from kernels.errors import UserError
@@ -111,9 +112,9 @@ def test_a_new_model_must_beat_what_was_really_decided_on_bars_it_has_not_traine
     config, held_back = load(None, [QUICK, {"strategy": "genetic"}]), market.bars[-200:]
     sides = np.sign(held_back["close"] - held_back["open"]).astype(int).tolist()
     oracle = dict(zip(held_back["time"].tolist(), sides, strict=True))
-    assert not contest(config, market, 0, out, oracle).accepted
+    assert not contest(Company(config, [market]), "EURUSD", 0, out, oracle).accepted
     assert not out.exists()
-    assert contest(config, market, 0, out, {time: -side for time, side in oracle.items()}).accepted
+    assert contest(Company(config, [market]), "EURUSD", 0, out, {time: -side for time, side in oracle.items()}).accepted
     assert read_card(out).last_bar < held_back["time"][0]
 
 

@@ -115,7 +115,7 @@ def test_live_equals_replay_with_plans_and_kills(terminal_for, bench_on, hedging
     history = walk(1100, seed=5)
     terminal = terminal_for([history], int(history.bars["time"][1010]), hedging=hedging)
     bench = bench_on(terminal, {"strategy": PLANNING, "simulator": {"hedging": hedging}}, "risk.lots=0.1")
-    trades, different = differences(bench, history, bars=80)
+    trades, different, _ = differences(bench, history, bars=80)
     assert trades > 10 and bench.kills > 3 and different == []
 
 

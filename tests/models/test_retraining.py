@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from bot.models.company import Company
 from bot.models.retraining import compare, first_model
 from kernels.errors import UserError
 from strategies.baselines import Random
@@ -40,5 +41,5 @@ def test_a_lead_from_the_rollover_is_none():
 def test_no_first_model_is_made_from_smoothed_prices(tmp_path):
     config, out = frictionless("strategy='genetic'"), tmp_path / "model.safetensors"
     with pytest.raises(UserError, match="smoothed"):
-        first_model(config, market(config, momentum)._replace(synthetic=False), 0, out)
+        first_model(Company(config, [market(config, momentum)._replace(synthetic=False)]), "EURUSD", 0, out)
     assert not out.exists()

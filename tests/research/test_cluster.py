@@ -51,8 +51,8 @@ def test_ones_own_strategy_gives_the_local_result_although_a_worker_is_killed(wo
     Path("lib/sides.py").write_text("SIDES = [-1, 1]")
     config = frictionless("strategy='mine.py'", "risk.quiet_hours=[0, 1]")
     prices = market(config)
-    there = validate(config, prices, scheduler=address, progress=killing_half_way(processes))
-    here = validate(config, prices)
+    there = validate(config, [prices], scheduler=address, progress=killing_half_way(processes))
+    here = validate(config, [prices])
     assert there.figures() == here.figures()
     assert there.run.trades.equals(here.run.trades)
     assert there.seeds["net_profit"].nunique() == 3

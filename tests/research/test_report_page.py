@@ -23,7 +23,7 @@ def walk(tmp_path_factory):
     folder = tmp_path_factory.mktemp("walk")
     config = load(None, [{"strategy": "crossover", "live": {"state_dir": folder}}])
     prices = market(config, momentum)
-    found = validate(config, prices, train=trainer(follow))
+    found = validate(config, [prices], train=trainer(follow))
     report = write_results(folder, config, [prices], found.run, baselines=found.baselines, finding=found)
     return report.as_uri(), found.run.trades, prices.bars
 

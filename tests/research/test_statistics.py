@@ -33,7 +33,7 @@ def test_the_interval_widens_when_good_days_come_in_runs():
 
 
 def test_randomly_timed_trades_earn_the_drift_for_their_side_size_and_length():
-    totals = statistics.random_timing(np.ones(10), np.array([2.0, -1.0]), np.array([7, 3]), 50)
+    totals = statistics.random_timing(np.ones(10), np.array([2.0, -1.0]), np.array([7, 3]))
     assert set(totals) == {2 * 7 - 3}
 
 

@@ -26,53 +26,53 @@ def midnight(bars, hour):
 
 def test_a_planted_edge_is_found():
     config = frictionless(QUIET)
-    found = validate(config, market(config, momentum), train=trainer(follow))
+    found = validate(config, [market(config, momentum)], train=trainer(follow))
     assert (found.verdict, found.cautions) == ("edge", [])
     assert 0 < found.evidence.interval[0] < found.run.net_profit < found.evidence.interval[1]
 
 
 def test_a_lucky_profit_on_noise_is_no_edge():
     config = frictionless(QUIET)
-    found = validate(config, market(config, seed=2), train=trainer(lambda bars, hour: 1 if hour < 12 else -1))
+    found = validate(config, [market(config, seed=2)], train=trainer(lambda bars, hour: 1 if hour < 12 else -1))
     assert found.run.net_profit > 0
     assert {"Beats staying flat", "Survives the search", "Beats random timing"} <= failed(found)
 
 
 def test_real_timing_that_earns_less_than_the_spread_is_no_edge():
     config = frictionless(QUIET, "costs.min_spread_points=80")
-    found = validate(config, market(config, momentum), train=trainer(follow))
+    found = validate(config, [market(config, momentum)], train=trainer(follow))
     assert found.verdict == "no edge"
     assert "Beats random timing" not in failed(found)
 
 
 def test_riding_a_rising_market_is_no_edge():
     config = frictionless(QUIET)
-    found = validate(config, market(config, lambda *_: 0.2), train=trainer(lambda bars, hour: 4 <= hour < 14))
+    found = validate(config, [market(config, lambda *_: 0.2)], train=trainer(lambda bars, hour: 4 <= hour < 14))
     assert failed(found) == {"Beats random timing", "Beats buy and hold"}
 
 
 def test_a_strategy_that_stays_flat_is_told_so():
     config = frictionless()
-    found = validate(config, market(config, count=800), train=trainer(lambda *_: 0))
+    found = validate(config, [market(config, count=800)], train=trainer(lambda *_: 0))
     assert found.verdict == "no edge"
     assert "stayed flat" in found.conclusion
 
 
 def test_a_strategy_that_a_rule_kept_out_is_told_which():
     config = frictionless(QUIET)
-    found = validate(config, market(config, count=800), train=trainer(midnight))
+    found = validate(config, [market(config, count=800)], train=trainer(midnight))
     assert "never could: quiet hours" in found.conclusion
 
 
 def test_a_few_days_of_profit_are_too_little_evidence():
     config = frictionless(QUIET, "validation.gap_bars=1")
-    found = validate(config, market(config, lambda moves, hour: 0.8 * moves[-1], 650), train=trainer(follow))
+    found = validate(config, [market(config, lambda moves, hour: 0.8 * moves[-1], 650)], train=trainer(follow))
     assert failed(found) == {"Enough trades"}
 
 
 def test_double_cost_charges_every_cost_again_but_no_swap_credit():
     config = frictionless(QUIET, "costs.min_spread_points=30", "costs.commission=5", "costs.swap_long=3")
-    found = validate(config, market(config, momentum), train=trainer(follow))
+    found = validate(config, [market(config, momentum)], train=trainer(follow))
     paid = found.run.trades[list(COSTS)].sum()
     assert paid["swap"] < 0
     twice = found.run.net_profit - paid["spread"] - paid["commission"]
@@ -84,7 +84,7 @@ def test_double_cost_charges_every_cost_again_but_no_swap_credit():
 def test_a_profit_made_only_at_rollover_is_no_edge_even_with_quiet_hours_off():
     config = frictionless()
     dip = market(config, lambda moves, hour: {23: -1.5, 0: 1.5}.get(hour, 0))
-    assert failed(validate(config, dip, train=trainer(midnight))) == {"No rollover mirage"}
+    assert failed(validate(config, [dip], train=trainer(midnight))) == {"No rollover mirage"}
 
 
 @pytest.mark.parametrize("sundays", [True, False])
@@ -94,7 +94,7 @@ def test_the_rollover_is_found_in_a_utc_file_through_summer_time(sundays):
     dip.bars["time"] = [USUAL.to_utc(time) for time in dip.bars["time"].tolist()]
     dip = dip._replace(bars=dip.bars[sundays | ~weekend(dip.bars["time"])])
     rule = trainer(lambda bars, hour: USUAL.from_utc(int(bars["time"][-1])) // 3600 % 24 == 23)
-    assert failed(validate(config, dip, train=rule)) == {"No rollover mirage"}
+    assert failed(validate(config, [dip], train=rule)) == {"No rollover mirage"}
 
 
 def test_buying_the_sunk_bid_just_before_the_quiet_hours_is_no_edge():
@@ -104,12 +104,12 @@ def test_buying_the_sunk_bid_just_before_the_quiet_hours_is_no_edge():
     for price, depth in ("open", sunk), ("close", np.roll(sunk, -1)), ("low", sunk + np.roll(sunk, -1)):
         dip.bars[price] -= depth
     late = trainer(lambda bars, hour: bars["time"][-1] // 1800 % 48 == 46)
-    assert failed(validate(config, dip, train=late)) == {"No rollover mirage"}
+    assert failed(validate(config, [dip], train=late)) == {"No rollover mirage"}
 
 
 def test_a_fold_that_ends_at_the_rollover_is_not_trading_there():
     config = frictionless(QUIET)
-    found = validate(config, market(config, count=24 * 40 + 1), train=trainer(lambda *_: 1))
+    found = validate(config, [market(config, count=24 * 40 + 1)], train=trainer(lambda *_: 1))
     assert found.run.fills[-1].time // 3600 % 24 == 0
     assert "No rollover mirage" not in [check.name for check in found.checks]
 
@@ -118,8 +118,8 @@ def test_a_fold_that_ends_at_the_rollover_is_not_trading_there():
 def test_buying_at_midnight_on_real_bars_is_no_edge():
     free, default = frictionless(), load(None, ["strategy='crossover'"])
     real = load_market(str(REAL), free)
-    assert failed(validate(free, real, train=trainer(midnight))) == {"No rollover mirage"}
-    assert validate(default, real._replace(bars=real.bars[-2000:]), train=trainer(midnight)).run.trades.empty
+    assert failed(validate(free, [real], train=trainer(midnight))) == {"No rollover mirage"}
+    assert validate(default, [real._replace(bars=real.bars[-2000:])], train=trainer(midnight)).run.trades.empty
 
 
 def test_a_profit_made_only_on_bad_ticks_is_no_edge():
@@ -129,7 +129,7 @@ def test_a_profit_made_only_on_bad_ticks_is_no_edge():
     bars["close"][spiked] = bars["open"][spiked + 1] = bars["close"][spiked] * 1.02
     bars["high"] = np.maximum.reduce([bars[price] for price in ("open", "high", "close")])
     fading = trainer(lambda bars, hour: -int(bars["close"][-1] > 1.01 * bars["open"][-1]))
-    assert failed(validate(config, prices, train=fading)) == {"Not from bad ticks"}
+    assert failed(validate(config, [prices], train=fading)) == {"Not from bad ticks"}
 
 
 def smoothed(bars, share=0.15):
@@ -169,6 +169,6 @@ def test_a_profit_from_peeking_ahead_is_no_edge_and_look_ahead_is_named():
     config = frictionless(QUIET)
     prices = market(config)._replace(synthetic=False)
     coming = dict(zip(prices.bars["time"], np.sign(prices.bars["close"] - prices.bars["open"])[1:], strict=False))
-    found = validate(config, prices, train=trainer(lambda bars, hour: coming[bars["time"][-1]] * (hour % 6 == 0)))
+    found = validate(config, [prices], train=trainer(lambda bars, hour: coming[bars["time"][-1]] * (hour % 6 == 0)))
     assert failed(found) == {"Believable profit"}
     assert "look-ahead" in found.checks[-1].reason

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from bot.market.bars import TIMEFRAMES, bar_seconds, length_name, resampled
 from bot.market.market import Market, Watched
+from bot.market.names import same_market
 from kernels.errors import UserError
 from strategies.base import Bars
 
@@ -27,7 +28,8 @@ class ClosedBars:
     def _build(self, symbol: str, timeframe: str) -> Bars:
         if timeframe not in TIMEFRAMES:
             raise UserError(f"{timeframe!r} is not a timeframe: use one of {', '.join(TIMEFRAMES)}.")
-        if (history := self._histories.get(symbol)) is None:
+        spellings = (history for name, history in self._histories.items() if same_market(name, symbol))
+        if (history := self._histories.get(symbol) or next(spellings, None)) is None:
             raise UserError(f"There are no bars of {symbol}: give its history with --also FILE.")
         for bars in (history.bars, *history.finer[::-1]):
             if not len(bars) or TIMEFRAMES[timeframe] % bar_seconds(bars) == 0:

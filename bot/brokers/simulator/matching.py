@@ -42,7 +42,8 @@ class Matching:
 
     def _close(self) -> None:
         self._tape.close()
-        self.expire(self._tape.time)
+        if self._ledger.orders:
+            self.expire(self._tape.time)
 
     def _approach(self, floor: float, ceiling: float, until: float) -> bool:
         """Skips to the next slice in which something may happen, and starts it. True is a pause on the way."""

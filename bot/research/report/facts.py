@@ -17,11 +17,17 @@ from bot.research.summary import results
 from strategies.learner import Card
 
 CURVES = {
-    "best fitness": "The best member's score in each generation, on the bars it is bred on. It rises on noise too.",
+    "best fitness": "The best member's score in each generation, on the bars it is bred on. It proves no edge.",
     "mean fitness": "The typical parent's score. It nears the best as the population comes to agree.",
     "held-back fitness": "The best member's score on bars kept out of breeding. Only a rise here speaks for an edge.",
     "loss": "How far its forecasts of profit missed, in each pass. Prices are mostly noise, so it levels off above 0.",
     "disagreement": "How much the ensemble's members differ, in each pass. It falls as the market grows familiar.",
+}
+SWAP_UNITS = {
+    "points": "in points a night",
+    "money": "in money for a lot and a night",
+    "percent": "in percent a year",
+    "percent of entry": "in percent of the entry a year",
 }
 
 
@@ -95,7 +101,7 @@ def market(config: Config, market: Market) -> dict[str, str]:
         "Spread": f"each bar's own, at least {_points(terms.min_spread_points)}",
         "Slippage": f"{_points(terms.slippage_points)} a fill",
         "Commission": f"{terms.commission:g} {terms.currency} a lot and round trip",
-        "Swap": f"{_points(terms.swap_long)} a night long, {terms.swap_short:g} short",
+        "Swap": f"{terms.swap_long:g} long and {terms.swap_short:g} short, {SWAP_UNITS[terms.swap_long_unit]}",
         "Size": size,
         "Stop-loss": f"{risk.stop_atr:g} ATR" if risk.stop_atr else "none",
         "Quiet hours": ", ".join(map(str, risk.quiet_hours)) or "none",
@@ -117,8 +123,7 @@ def settings(config: Config, markets: Sequence[Market], cards: Sequence[Card], r
         tables[f"symbols.{symbol}.parameters" if len(markets) > 1 else "parameters"] = values
     for card in cards:
         own = card.settings | getattr(config, card.strategy).model_dump(include=USE, exclude_unset=True)
-        if own.get("start_from"):
-            own["start_from"] = file_name(own["start_from"])
+        own |= {key: file_name(str(own[key])) for key in ("start_from", "inputs") if own.get(key)}
         tables[f"{card.symbol}: {card.strategy}" if len(markets) > 1 else card.strategy] = own
     return "\n".join(_lines(tables))
 
