@@ -1,7 +1,7 @@
 """The commands for notebooks, with DataFrames in and out. Each does just what the command of its name does."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
 from os import PathLike, fspath
 from pathlib import Path
@@ -20,17 +20,23 @@ from bot.models import training
 from bot.models.strategy_file import choose
 from bot.research import validation
 from bot.research.backtest import backtest
+from bot.research.challenge import attempts
 from bot.research.keeping import Keeper
+from bot.research.search.optimization import Optimizer
 from bot.research.summary import by_symbol, summarise
 from kernels.errors import UserError
 
 __all__ = [
+    "ChallengeOdds",
     "Model",
+    "Optimization",
     "Replay",
     "UserError",
     "Validation",
+    "challenge",
     "demo_bars",
     "load_bars",
+    "optimize",
     "replay",
     "settings",
     "train",
@@ -74,6 +80,23 @@ class Validation(NamedTuple):
     seeds: pd.DataFrame
     replay: Replay
     """Of all the folds, end to end."""
+
+
+class Optimization(NamedTuple):
+    best: dict[str, Any]
+    """The choice on all the bars."""
+    tried: int
+    overfit_probability: float | None
+    choices: pd.DataFrame
+    """One row per fold."""
+    validation: Validation
+    """Of the whole procedure."""
+
+
+class ChallengeOdds(NamedTuple):
+    risks: pd.DataFrame
+    """One row per risk per trade."""
+    notes: list[str]
 
 
 def settings(file: File | None = None, **tables: Any) -> Config:
@@ -149,6 +172,51 @@ def validate(
     keeper = Keeper("validate", config, markets, seed, None if out is None else Path(out))
     found = validation.validate(config, markets, seed, scheduler=scheduler)
     keeper.keep_finding(found)
+    return _validation(found)
+
+
+def optimize(
+    bars: Given | list[Given],
+    strategy: File | None = None,
+    over: Mapping[str, Iterable[Any]] = {},
+    *,
+    also: Given | Sequence[Given] = (),
+    budget: int | None = None,
+    seed: int = 0,
+    out: File | None = None,
+    scheduler: str | None = None,
+    config: Config | None = None,
+) -> Optimization:
+    """Searches the file's parameters, and the values in `over`, before each fold, and judges the whole procedure."""
+    config = choose(_given(config), _name(strategy))
+    markets = _remarked(to_markets(bars, config, also))
+    optimizer = Optimizer(config, markets, over, seed=seed, budget=budget)
+    keeper = Keeper("optimize", config, markets, seed, None if out is None else Path(out))
+    finding, result = found = optimizer.run(scheduler)
+    keeper.keep_finding(finding, found.headline(), tuning=result)
+    return Optimization(**found.headline(), choices=pd.DataFrame(result.choices), validation=_validation(finding))
+
+
+def challenge(
+    bars: Given | list[Given],
+    strategy: File | None = None,
+    *,
+    also: Given | Sequence[Given] = (),
+    model: File | None = None,
+    seed: int = 0,
+    out: File | None = None,
+    config: Config | None = None,
+) -> ChallengeOdds:
+    """The chance of passing the prop firm's test that the settings under "challenge" describe."""
+    config = choose(_given(config), _name(strategy), None if model is None else Path(model))
+    markets = _remarked(to_markets(bars, config, also))
+    keeper = Keeper("challenge", config, markets, seed, None if out is None else Path(out))
+    found = attempts.challenge(config, markets, seed)
+    keeper.keep_challenge(found)
+    return ChallengeOdds(pd.DataFrame(found.figures()["risks"]), found.odds.notes)
+
+
+def _validation(found: validation.Finding) -> Validation:
     walk = _tables(found.run, found.baselines, [*found.learnt, *found.cautions, found.reach])
     return Validation(found.verdict, found.conclusion, pd.DataFrame(found.checks), found.folds, found.seeds, walk)
 

@@ -17,6 +17,8 @@ COMMANDS = {
     "replay": "Trade history through the simulated broker.",
     "train": "Train a learner and save its model.",
     "validate": "Test a strategy against luck, walking forward.",
+    "optimize": "Search a strategy's settings, and test the search against luck.",
+    "challenge": "Work out the odds of passing a prop firm's test.",
     "runs": "List the saved runs, or compare two.",
     "live": "Trade the terminal's account.",
     "inspect": "Say what a history or model file holds.",

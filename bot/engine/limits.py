@@ -8,8 +8,7 @@ from bot.engine.account import Bookkeeper
 from bot.engine.reasons import CloseOut
 from bot.engine.recorder import Recorder
 from bot.engine.records import Event, EventKind
-from bot.market.clock import Clock
-from bot.market.money import DAY
+from bot.market.clock import TradingDay
 
 
 class LossLimits:
@@ -26,8 +25,7 @@ class LossLimits:
         """With `afresh`, a drawdown halt is going to be lifted, so its limit holds no entry back."""
         self.risk, self.marks = config.risk, journal.state.marks
         self._books, self._journal, self._afresh = books, journal, afresh
-        self._server = Clock.named(config.market.server_timezone)
-        self._reset_zone = Clock.named(self.risk.reset_timezone) if self.risk.reset_timezone else None
+        self._day = TradingDay(config.market.server_timezone, self.risk.reset_timezone, self.risk.reset_hour)
         self._set_floors()
 
     def check(self, prices_are_sound: bool = True) -> None:
@@ -134,7 +132,7 @@ class LossLimits:
 
     def _start_day(self) -> None:
         marks, books = self.marks, self._books
-        start, end = self._day_around(books.now)
+        start, end = self._day.around(books.now)
         try:
             cash, equity = books.at(start, marks.positions if marks.day_end else books.positions)
         except Unavailable:
@@ -150,15 +148,6 @@ class LossLimits:
             marks.halt = None
             self._journal.add(Event(books.now, EventKind.NEW_DAY_LIFTS_HALT, {}))
         self._set_floors()
-
-    def _day_around(self, now: int) -> tuple[int, int]:
-        """The last reset and the next, on the server's clock."""
-        server, zone, hour = self._server, self._reset_zone, 3600 * self.risk.reset_hour
-        shown = zone.from_utc(server.to_utc(now)) if zone else now
-        start = (shown - hour) // DAY * DAY + hour
-        if zone:
-            return server.from_utc(zone.to_utc(start)), server.from_utc(zone.to_utc(start + DAY))
-        return start, start + DAY
 
     def _halt(self, limit: CloseOut, *, exhausted: bool = False) -> None:
         level, base = {

@@ -5,6 +5,8 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
+from bot.market.bars import DAY
+
 
 class Clock(NamedTuple):
     zone: ZoneInfo
@@ -41,3 +43,23 @@ def offset_name(offset: int) -> str:
     """As in "UTC+2" or "UTC+5:30"."""
     hours, minutes = divmod(abs(offset) // 60, 60)
     return f"UTC{'-' if offset < 0 else '+'}{hours}" + f":{minutes}" * bool(minutes)
+
+
+class TradingDay:
+    """The day over which a daily loss is counted. It starts at an hour in some zone, by default the server's."""
+
+    def __init__(self, server_timezone: str, zone: str | None, hour: int) -> None:
+        self._server, self._zone, self._start = (
+            Clock.named(server_timezone),
+            Clock.named(zone) if zone else None,
+            3600 * hour,
+        )
+
+    def around(self, time: int) -> tuple[int, int]:
+        """The last reset and the next, on the server's clock."""
+        server, zone = self._server, self._zone
+        shown = zone.from_utc(server.to_utc(time)) if zone else time
+        start = (shown - self._start) // DAY * DAY + self._start
+        if zone:
+            return server.from_utc(zone.to_utc(start)), server.from_utc(zone.to_utc(start + DAY))
+        return start, start + DAY

@@ -8,6 +8,10 @@ from strategies.base import Bars
 from strategies.causality import Columns, first_mismatch
 
 
+class Unfair(UserError):
+    pass
+
+
 def refuse_unfair(compute: Callable[[Bars], Columns], bars: Bars, who: str, window: int, remedy: str = "") -> None:
     """`window` is the most bars that a value may rest on. The `remedy` is for one that rests on more."""
     found = first_mismatch(compute, bars, window)
@@ -15,11 +19,11 @@ def refuse_unfair(compute: Callable[[Bars], Columns], bars: Bars, who: str, wind
         return
     shown = f"For the bar of {iso(bars['time'][found.place])} it gives {found.name} = {found.whole:.8g}"
     if found.looks_ahead:
-        raise UserError(
+        raise Unfair(
             f"{who} looks ahead. {shown} on the whole history, but {found.cut:.8g} with later bars cut off. "
             "Look for a shift into the future, a centred window, or a mean or an extreme of the whole series."
         )
-    raise UserError(
+    raise Unfair(
         f"{who} would differ in live trading. {shown} on the whole history, but {found.cut:.8g} on the last "
         f"{window:,} bars. Use nothing that depends on where the history starts. {remedy}".strip()
     )

@@ -27,7 +27,7 @@ class Guarded(Strategy):
     """Stands between the cycle and a user's function, which sees a copy of the closed bars and nothing more."""
 
     def __init__(self, decide: Callable[[Bars, Situation], Any], script: Script, warmup: int) -> None:
-        self._decide, self._script, self.name, self.warmup = decide, script, script.file.name, warmup
+        self.function, self.script, self.name, self.warmup = decide, script, script.file.name, warmup
 
     def decide(self, bars: Bars, situation: Situation) -> Signal:
         shown, charts = _copy(bars[-LOOKBACK:]), situation.history
@@ -41,8 +41,8 @@ class Guarded(Strategy):
                 raise
 
         try:
-            with self._script.running(situation.time):
-                answer = self._decide(shown, Situation(*situation[:-1], history))
+            with self.script.running(situation.time):
+                answer = self.function(shown, Situation(*situation[:-1], history))
         finally:
             if outages:  # no fault of the file's, whatever it has made of it: the bar is decided at a later poll
                 raise outages[0]

@@ -19,6 +19,7 @@ from bot.research.summary import summarise
 from kernels.files import replacing
 
 if TYPE_CHECKING:
+    from bot.research.challenge.attempts import Challenge
     from bot.research.validation import Finding
 
 PRIVATE = {"terminal", "notify", "live", "runs"}
@@ -74,6 +75,10 @@ class Keeper:
     def keep_finding(self, found: "Finding", figures: Mapping[str, Any] = {}, **shown: Any) -> Path | None:
         shown |= {"baselines": found.baselines, "cards": found.cards, "warnings": found.cautions, "finding": found}
         return self.keep(found.run, figures, **shown)
+
+    def keep_challenge(self, found: "Challenge") -> Path | None:
+        self._config = found.config
+        return self.keep(found.run, found.headline(), odds=found.odds)
 
     def _settings(self, run: Run) -> dict[str, Any]:
         tables = self._config.model_dump(mode="json", exclude=PRIVATE | {"parameters"})

@@ -21,7 +21,7 @@ from kernels.files import replacing
 
 @contextmanager
 def walked(
-    study: Study, legs: Sequence[Leg], scheduler: str | None, progress: Progress
+    study: Study, legs: Sequence[Leg], scheduler: str | None, progress: Progress | None
 ) -> Iterator[dict[Leg, Outcome]]:
     """What was kept is deleted once the block has ended well."""
     config, data = study.config, Company(study.config, study.markets).digest.hex()
@@ -30,7 +30,7 @@ def walked(
     folder.mkdir(parents=True, exist_ok=True)
     try:
         with FileLock(folder.with_suffix(".lock"), timeout=0):
-            yield _finish(study, legs, folder, scheduler, progress)
+            yield _finish(study, legs, folder, scheduler, progress or (lambda done, total: None))
             shutil.rmtree(folder)
     except Timeout:
         raise UserError("The same validation is already running.") from None

@@ -118,17 +118,42 @@ def validate(
     `train` stands in for the learner's training, and is called like `prepare`. A `search` brings its
     folds, each with the settings that it `tuned` on the bars before.
     """
+    study, folds, seeds = _plan(config, markets, seed, train, tuned)
+    rivals = [Leg(fold, seed, at_random=True) for fold in folds]
+    legs = rivals + [Leg(fold, each) for fold in folds for each in seeds]
+    with walked(study, legs, scheduler, progress) as outcomes:
+        walks = {each: [outcomes[Leg(fold, each)] for fold in folds] for each in seeds}
+        return _judge(study, folds, walks, [outcomes[leg] for leg in rivals], search)
+
+
+def middle_walk(
+    config: Config, markets: Sequence[Market], seed: int, progress: Progress | None, tuned: Mapping[Fold, Config]
+) -> tuple[Run, bool]:
+    """The run that `validate` would judge, and whether it was trained or tuned on earlier bars."""
+    study, folds, seeds = _plan(config, markets, seed, None, tuned)
+    with walked(study, [Leg(fold, each) for fold in folds for each in seeds], None, progress) as outcomes:
+        runs = {each: join(config, markets, [outcomes[Leg(fold, each)] for fold in folds]) for each in seeds}
+    return runs[_middle(runs)], folds[0].trained > 0
+
+
+def _plan(
+    config: Config,
+    markets: Sequence[Market],
+    seed: int,
+    train: Callable[..., Strategy] | None,
+    tuned: Mapping[Fold, Config],
+) -> tuple[Study, list[Fold], range]:
     config.check_tables([market.symbol for market in markets])
     config, names = _without_models(cluster.without_secrets(config)), _strategies(config, markets)
     trains = train is not None or any(name in LEARNERS for name in names)
     folds = list(tuned) or plan(len(opening_times(markets)), config.validation, trains=trains)
     seeds = range(seed, seed + (config.validation.seeds if any(map(trials.is_seeded, names)) else 1))
-    rivals = [Leg(fold, seed, at_random=True) for fold in folds]
-    legs = rivals + [Leg(fold, each) for fold in folds for each in seeds]
-    study = Study(config, markets, train or prepare, tuned)
-    with walked(study, legs, scheduler, progress or (lambda *_: None)) as outcomes:
-        walks = {each: [outcomes[Leg(fold, each)] for fold in folds] for each in seeds}
-        return _judge(study, folds, walks, [outcomes[leg] for leg in rivals], search)
+    return Study(config, markets, train or prepare, tuned), folds, seeds
+
+
+def _middle(runs: Mapping[int, Run]) -> int:
+    """The mean of the seeds would be smoother than any model that a user can trade, so the middle one stands."""
+    return sorted(runs, key=lambda seed: runs[seed].net_profit)[(len(runs) - 1) // 2]
 
 
 def _strategies(config: Config, markets: Sequence[Market]) -> list[str]:
@@ -147,10 +172,9 @@ def _judge(
     luck: list[Outcome],
     search: trials.Search | None,
 ) -> Finding:
-    """The mean of the seeds would be smoother than any model that a user can trade, so the middle one stands."""
     config, markets = study.config, study.markets
     runs = {seed: join(config, markets, outcomes) for seed, outcomes in walks.items()}
-    first, middle = min(runs), sorted(runs, key=lambda seed: runs[seed].net_profit)[(len(runs) - 1) // 2]
+    first, middle = min(runs), _middle(runs)
     run = runs[middle]
     rivals = baselines(config, markets, run) | {RANDOM: join(config, markets, luck)}
     by_fold = pd.DataFrame(

@@ -138,7 +138,9 @@ def test_several_symbols_train_into_a_folder_that_replay_trades_and_validate_jud
         "market.synthetic=true",
     ).json
     assert (found["verdict"], found["symbols"]["GBPUSD"]["net_profit"]) == ("edge", found["net_profit"])
-    assert found["smallest_sharpe"] == pytest.approx(2.326 / (found["days"] / 260) ** 0.5, rel=1e-3)
+    assert found["smallest_sharpe"] == pytest.approx(
+        (2.326 + 0.52) / (found["days"] / 260) ** 0.5, rel=1e-3
+    )  # 2 trials
 
 
 @pytest.mark.parametrize("strategy", training.LEARNERS)

@@ -112,7 +112,7 @@ def _attempt(
     running, places = np.arange(len(starts)), random.integers(count, size=len(starts))
     ends, lengths = np.full(len(starts), RUNNING), np.zeros(len(starts), int)
     equity, peak = np.ones(len(starts)), np.ones(len(starts))
-    for day in range(1, (rules.max_days or LONGEST) + 1):
+    for day in range(1, (rules.max_days or LONGEST) + 1) if (high > low).any() else ():
         today = starts + places
         lowest, highest = equity * (1 + low[today]), equity * (1 + high[today])
         day_floor = equity * (1 - cushion[today]) - daily if daily else -np.inf
