@@ -20,7 +20,7 @@ class Spectral(NamedTuple):
     lanes: int
 
     @classmethod
-    def plan(cls, net: Net, window: int, lanes: int, steps: int) -> "Spectral | None":
+    def plan(cls, net: Net, window: int, lanes: int, steps: int) -> Spectral | None:
         """The cheapest FFT size for the net's first layer, or None if that is not dense or is cheaper without."""
         first = net.steps[0]
         if first.op != "affine" or first.fields["window"] != net.inputs.size:

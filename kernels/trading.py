@@ -58,6 +58,7 @@ class Rules(NamedTuple):
     target: Floats
     trail: Floats
     break_even: Floats
+    """To the price of the first unit."""
     max_steps: Floats
     cooldown: Floats
     max_units: Floats
@@ -92,7 +93,7 @@ class Track:
 
     def tally(self, wanted: cl.Buffer, rows: cl.Buffer, count: int, results: cl.Buffer) -> NDArray[np.float32]:
         """[count][2], for levels that are on the device already. `results` is room for the answer."""
-        self._kernel(False, False, False)(self._teams(count), wanted, None, rows, None, count, results)
+        self._kernel(False, False)(self._teams(count), wanted, None, rows, None, count, results)
         return self._device.read(results, count, 2)
 
     def trade(
@@ -103,8 +104,7 @@ class Track:
         `wanted` is [rows][pitch], `planned` is [rows][stop, target][pitch], and each trader follows one of the rows.
         """
         device, lanes = self._device, self._device.tuning.lanes
-        stacked = bool(wanted.max() > 1 or wanted.min() < -1)
-        kernel = self._kernel(planned is not None, stacked, bool(rules.stake.any()))
+        kernel = self._kernel(planned is not None, bool(rules.stake.any()))
         signals = device.upload(wanted), None if planned is None else device.upload(planned)
         team = lanes * device.tuning.team * device.cores
         batch = team * max(1, int(LAUNCH_STEPS / self.pitch / team))
@@ -122,7 +122,7 @@ class Track:
     def _teams(self, traders: int) -> int:
         return whole(traders, self._device.tuning.lanes * self._device.tuning.team)
 
-    def _bind(self, planned: bool, stacked: bool, staked: bool) -> Callable[..., object]:
-        constants = {"managed": self._managed, "planned": planned, "stacked": stacked, "staked": staked}
+    def _bind(self, planned: bool, staked: bool) -> Callable[..., object]:
+        constants = {"managed": self._managed, "planned": planned, "staked": staked}
         later = None, None, None, None, np.int32, None
         return self._device.bind(self._device.build(["trade"], constants), "trade", *self._arguments, later=later)

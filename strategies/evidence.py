@@ -22,7 +22,7 @@ class Evidence(NamedTuple):
         """How many standard errors the net profit is above zero."""
         return self.total / math.sqrt(self.squares) if self.squares > 0 else 0.0
 
-    def after(self, profit: float) -> "Evidence":
+    def after(self, profit: float) -> Evidence:
         kept = 1 - 1 / MEMORY
         return Evidence(kept * self.total + profit, kept * kept * self.squares + profit * profit, self.found)
 

@@ -18,14 +18,13 @@ jobs:
       fail-fast: false
       matrix:
         os: [ubuntu-latest, windows-latest]
-        python: ["3.11", "3.13"]
     runs-on: ${{ matrix.os }}
     timeout-minutes: 40
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
-          python-version: ${{ matrix.python }}
+          python-version-file: .python-version
           cache: pip
       - name: Install
         run: python -m pip install ".[test]"
@@ -38,27 +37,6 @@ jobs:
       - name: Test
         run: python -m pytest -n auto
 
-  lowest-versions:
-    strategy:
-      fail-fast: false
-      matrix:
-        os: [ubuntu-latest, windows-latest]
-    runs-on: ${{ matrix.os }}
-    timeout-minutes: 40
-    steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
-        with:
-          python-version: "3.11"
-      - name: Install the oldest release of each library that pyproject.toml allows
-        run: |
-          python -m pip install uv
-          uv pip install --system --resolution lowest-direct -r pyproject.toml --extra test
-      - name: Run the commands
-        run: python -m benchmarks.windows ${{ runner.os == 'Windows' && '--register-opencl' || '' }}
-      - name: Test
-        run: python -m pytest
-
   lint:
     runs-on: ubuntu-latest
     timeout-minutes: 15
@@ -66,7 +44,7 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.11"
+          python-version-file: .python-version
           cache: pip
       - run: python -m pip install ".[test,lint]"
       - run: ruff check

@@ -1,14 +1,12 @@
 """What the cycle may ask of a broker. Times are seconds on the server's clock; lots are signed, positive for a buy."""
 
 from collections.abc import Callable
-from typing import Literal, NamedTuple, Protocol, TypeVar
+from typing import Literal, NamedTuple, Protocol
 
 from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_fixed
 
 from bot.market.terms import Terms
 from strategies.base import Bars, Late
-
-Answer = TypeVar("Answer")
 
 
 class Unavailable(Late):
@@ -180,7 +178,7 @@ class Broker(Protocol):
         """Sends once and never repeats. Trouble on the way is an outcome, not an exception."""
 
 
-def patiently(ask: Callable[[], Answer], seconds: float) -> Answer:
+def patiently[Answer](ask: Callable[[], Answer], seconds: float) -> Answer:
     """Asks again while the broker is unavailable, as a terminal is for a moment after connecting."""
     retrying = Retrying(
         retry=retry_if_exception_type(Unavailable), stop=stop_after_delay(seconds), wait=wait_fixed(0.1), reraise=True

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 from difflib import get_close_matches
-from typing import Any, TypeVar, get_args, get_origin
+from typing import Any, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
 
 from kernels.errors import UserError
 
-Model = TypeVar("Model", bound=BaseModel)
 Place = tuple[str | int, ...]
 SHAPES = {
     "tuple_type": "should be a list, in square brackets",
@@ -18,7 +17,7 @@ SHAPES = {
 }
 
 
-def checked(model: type[Model], values: dict[str, Any], under: Place = ()) -> Model:
+def checked[Model: BaseModel](model: type[Model], values: dict[str, Any], under: Place = ()) -> Model:
     """No message repeats a text value, since it may be a secret."""
     try:
         settings = model.model_validate(values)

@@ -15,7 +15,7 @@ from bot.data.history import bounds, read_file, read_files
 from bot.data.history.joining import joined
 from bot.data.history.locating import Source, locate, rate_sources
 from bot.data.history.markets import markets_of, terms_of
-from bot.data.history.reading import History, read_history
+from bot.data.history.reading import HistoryFile, read_history
 from bot.data.history.spreads import borrowing, in_points
 from bot.data.history.tables import frame_sheet
 from bot.data.saved_terms import read_terms
@@ -106,7 +106,7 @@ def _sorted(given: Given | Sequence[Given]) -> tuple[list[pd.DataFrame], list[st
     return frames, [fspath(item) for item in items if isinstance(item, str | PathLike)]
 
 
-def _history(frame: pd.DataFrame, config: Config, *, traded: bool) -> History:
+def _history(frame: pd.DataFrame, config: Config, *, traded: bool) -> HistoryFile:
     symbol, origin = frame.attrs.get("symbol", config.market.symbols[0]), frame.attrs.get(ORIGIN)
     settings = config.for_symbol(symbol).market
     sheet = frame_sheet(frame, settings.columns if traded else ())

@@ -137,7 +137,7 @@ class Bookkeeper:
         known = self.accounts.terms
         try:
             known[symbol] = self.broker.terms(symbol)
-        except (Unavailable, UserError):
+        except Unavailable, UserError:
             if symbol not in known:
                 raise
         return known[symbol]

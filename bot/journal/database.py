@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from os.path import samestat
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 from peewee import SQL, DatabaseError, OperationalError, SqliteDatabase, chunked, fn
@@ -25,7 +25,6 @@ KEPT_ROWS = 100_000
 """Of orders, of deals and of events."""
 NO_SPACE = ("SQLITE_IOERR", "SQLITE_FULL", "SQLITE_CANTOPEN")
 
-Kind = TypeVar("Kind")
 _STATE = TypeAdapter(State)
 
 
@@ -180,7 +179,7 @@ class Journal(Recorder):
         taught = DECISIONS.select(DECISIONS.time, DECISIONS.experience).where(*own, DECISIONS.experience.is_null(False))
         return self._rows(taught.order_by(DECISIONS.time).tuples())
 
-    def all(self, kind: type[Kind]) -> list[Kind]:
+    def all[Kind](self, kind: type[Kind]) -> list[Kind]:
         """Every record of a kind, oldest first."""
         table = TABLES[kind].table
         return self._records(kind, table.select().order_by(table.time, SQL("rowid")))
@@ -198,7 +197,7 @@ class Journal(Recorder):
         query = BARS.select(*(getattr(BARS, name) for name in BAR.names or ())).where(BARS.symbol == series)
         return np.array(self._rows(query.order_by(BARS.time.desc()).limit(count).tuples())[::-1], BAR)
 
-    def _records(self, kind: type[Kind], query: Any) -> list[Kind]:
+    def _records[Kind](self, kind: type[Kind], query: Any) -> list[Kind]:
         with self._plain_errors():
             return TABLES[kind].records(query.iterator(self.db))
 
@@ -212,7 +211,7 @@ class Journal(Recorder):
             yield
         except (OperationalError, sqlite3.OperationalError) as error:
             raise Unusable(f"{self.path} cannot be used: {error}.") from None
-        except (DatabaseError, sqlite3.DatabaseError, ValueError, KeyError):
+        except DatabaseError, sqlite3.DatabaseError, ValueError, KeyError:
             raise Unusable(f"{self.path} is damaged: restore it, or move it away to start anew.") from None
 
 

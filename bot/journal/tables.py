@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from peewee import Table
 from pydantic import TypeAdapter
@@ -10,10 +10,8 @@ from pydantic import TypeAdapter
 from bot.engine.records import Decision, Event, Fill, Intent
 from bot.market.bars import BAR
 
-Kind = TypeVar("Kind")
 
-
-class RecordTable(Generic[Kind]):
+class RecordTable[Kind]:
     def __init__(self, name: str, kind: type[Kind], in_json: tuple[str, ...] = ()) -> None:
         """The fields named `in_json` hold more than one value."""
         self._fields, self._in_json = list(kind.__annotations__), in_json

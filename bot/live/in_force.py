@@ -52,5 +52,5 @@ class ConfigWatch:
     def _values(self) -> dict[str, Any] | None:
         try:
             return read_file(self.file)
-        except (UserError, OSError):
+        except UserError, OSError:
             return None

@@ -27,7 +27,7 @@ def pulse(config: Config, troubles: Mapping[str, str]) -> dict[str, Any]:
     return {"polled_at": time.time(), "poll_seconds": config.live.poll_seconds, "troubles": dict(troubles)}
 
 
-def snapshot(cycle: "Cycle", troubles: Mapping[str, str]) -> dict[str, Any]:
+def snapshot(cycle: Cycle, troubles: Mapping[str, str]) -> dict[str, Any]:
     books, limits = cycle.books, cycle.limits
     if not limits.marks.day_end or not books.now or not hasattr(books, "account") or books.blind:
         return pulse(cycle.config, troubles)
@@ -64,7 +64,7 @@ def _position(position: Position) -> dict[str, Any]:
     return shown | {"profit": round(position.profit + position.swap, 2)}
 
 
-def _symbol(trader: "SymbolTrader", cycle: "Cycle") -> dict[str, Any]:
+def _symbol(trader: SymbolTrader, cycle: Cycle) -> dict[str, Any]:
     strategy = cycle.config.for_symbol(trader.symbol).strategy
     facts: dict[str, Any] = {"strategy": strategy, "decision": None, "model": None}
     if last := trader.decision:

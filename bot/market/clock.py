@@ -14,13 +14,13 @@ class Clock(NamedTuple):
     """Seconds ahead of the zone."""
 
     @classmethod
-    def named(cls, name: str) -> "Clock":
+    def named(cls, name: str) -> Clock:
         """From "Europe/Athens", "UTC", "UTC+2", "+05:30" or "America/New_York+7"."""
         shifted = re.fullmatch(r"(?!Etc/)(.*?) *([+-])([01]?\d)(?::?([0-5]\d))?", name)
         zone, sign, hours, minutes = shifted.groups("0") if shifted else (name, "+", "0", "0")
         try:
             known = ZoneInfo("UTC" if zone.upper() in ("", "UTC", "GMT") else zone)
-        except (ZoneInfoNotFoundError, ValueError, OSError):
+        except ZoneInfoNotFoundError, ValueError, OSError:
             raise ValueError(f'{name!r} is not a time zone, such as "Europe/Athens", "UTC" or "UTC-5"') from None
         return cls(known, int(sign + "1") * (3600 * int(hours) + 60 * int(minutes)))
 

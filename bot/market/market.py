@@ -23,7 +23,7 @@ class Watched(NamedTuple):
     finer: tuple[Bars, ...] = ()
     notes: tuple[str, ...] = ()
 
-    def before(self, end: int | None) -> "Watched":
+    def before(self, end: int | None) -> Watched:
         finer = tuple(between(bars, None, end) for bars in self.finer)
         return self._replace(bars=between(self.bars, None, end), finer=finer)
 
@@ -45,7 +45,7 @@ class Market(NamedTuple):
     columns: Mapping[str, Floats] = {}
     """The file's columns that `market.columns` names, with a value for each bar."""
 
-    def between(self, start: int | None = None, end: int | None = None) -> "Market":
+    def between(self, start: int | None = None, end: int | None = None) -> Market:
         """With the bars that open from `start` up to but without `end`, which may be none."""
         bars, first = between(self.bars, start, end), 0 if start is None else len(between(self.bars, None, start))
         columns = {name: values[first : first + len(bars)] for name, values in self.columns.items()}
@@ -56,7 +56,7 @@ class Histories(dict[str, History]):
     """By symbol. A model finds the ones that it was trained with under any of their names."""
 
     @classmethod
-    def of(cls, markets: Sequence[Market], seconds: int) -> "Histories":
+    def of(cls, markets: Sequence[Market], seconds: int) -> Histories:
         """Of the traded symbols and the watched. Longer bars are left out: they close later than ours."""
         watched = {each.symbol: each.bars for market in markets for each in market.also if len(each.bars)}
         histories = cls({symbol: History(bars) for symbol, bars in watched.items() if bar_seconds(bars) <= seconds})

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -11,8 +11,6 @@ from bot.market.quiet import NEVER, QuietHours
 from bot.market.rates import Rates
 from bot.market.terms import EVERY_NIGHT, Terms
 from strategies.base import Bars, Floats, Tables
-
-Price = TypeVar("Price", float, Floats)
 
 
 def cents(amount: float) -> float:
@@ -25,7 +23,7 @@ def exact(amount: float) -> float:
     return round(amount * 1e8) / 1e8
 
 
-def price_value(terms: Terms, price: Price) -> Price:
+def price_value[Price: (float, Floats)](terms: Terms, price: Price) -> Price:
     """What a price move of 1.0 is worth on one lot."""
     size = terms.tick_value / terms.tick_size if terms.tick_value else terms.contract_size
     return size * terms.conversion_rate / (price if terms.inverse else price * 0.0 + 1.0)
@@ -53,7 +51,7 @@ def swap(terms: Terms, lots: float, price: float, start: int, end: int, entry: f
     return cents(sum(cents(night * (_nights_before(terms, day + 1) - _nights_before(terms, day))) for day in days))
 
 
-def _swap_points(terms: Terms, side: float, price: Price, entry: Price) -> Price | float:
+def _swap_points[Price: (float, Floats)](terms: Terms, side: float, price: Price, entry: Price) -> Price | float:
     """One night's swap in points, whatever unit the broker states it in."""
     rate, unit = (terms.swap_long, terms.swap_long_unit) if side > 0 else (terms.swap_short, terms.swap_short_unit)
     if unit == "points":
@@ -90,7 +88,9 @@ def half_cost(terms: Terms, price: float, spread: float) -> float:
     return (points * terms.point * price_value(terms, price) + terms.commission) / 2
 
 
-def gains(terms: Terms, start: Any, opened: Price, end: Any, closed: Price) -> tuple[Price, Price]:
+def gains[Price: (float, Floats)](
+    terms: Terms, start: Any, opened: Price, end: Any, closed: Price
+) -> tuple[Price, Price]:
     """What one lot long and one lot short make between two times and bids, with swap and without trading costs."""
     value = price_value(terms, closed)
     nights = (_nights_before(terms, end // DAY) - _nights_before(terms, start // DAY)) * terms.point

@@ -15,7 +15,7 @@ class Rates(NamedTuple):
     """Each holds from its time on. The first also serves before it."""
 
     @classmethod
-    def of(cls, bars: Bars) -> "Rates":
+    def of(cls, bars: Bars) -> Rates:
         """A pair's bids as they became known: each open when its bar began, and each close in its last second."""
         times = np.column_stack([bars["time"], bars["time"] + bar_seconds(bars) - 1])
         return cls(times.ravel(), np.column_stack([bars["open"], bars["close"]]).ravel())
@@ -26,15 +26,15 @@ class Rates(NamedTuple):
     def at_each(self, times: NDArray[np.int64]) -> Floats:
         return self.values[np.maximum(self.times.searchsorted(times, "right") - 1, 0)]
 
-    def fixed_at(self, times: NDArray[np.int64], value: float) -> "Rates":
+    def fixed_at(self, times: NDArray[np.int64], value: float) -> Rates:
         """With this value from each of these times on, until the next that is known."""
         places = self.times.searchsorted(times, "right")
         return Rates(np.insert(self.times, places, times), np.insert(self.values, places, value))
 
-    def inverted(self) -> "Rates":
+    def inverted(self) -> Rates:
         return Rates(self.times, 1 / self.values)
 
-    def through(self, onward: "Rates") -> "Rates":
+    def through(self, onward: Rates) -> Rates:
         """The cross rate, as from yen to dollars and on to euros."""
         times = np.union1d(self.times, onward.times)
         return Rates(times, self.at_each(times) * onward.at_each(times))

@@ -31,7 +31,7 @@ class Company:
     def market(self, symbol: str) -> Market:
         return next(market for market in self.markets if market.symbol == symbol)
 
-    def before(self, end: int | None) -> "Company":
+    def before(self, end: int | None) -> Company:
         return Company(self.config, [market.between(None, end) for market in self.markets], self.folder)
 
     def histories(self) -> Histories:
@@ -48,7 +48,7 @@ class Company:
                 digest.update(part)
         return digest.digest()
 
-    def screening(self, symbol: str, settings: "LearnerSettings") -> "Screening":
+    def screening(self, symbol: str, settings: LearnerSettings) -> Screening:
         """The screen draws no random numbers, so every symbol and seed is served by one run of it."""
         features = FeaturesFile(settings.inputs).digest if settings.inputs else ""
         recipe = repr((settings.window, settings.screen, settings.holdout, features))
@@ -57,7 +57,7 @@ class Company:
             self._screened[key] = self._screen(settings, self.folder and self.folder / f"{key}.json")
         return self._screened[key][symbol]
 
-    def _screen(self, settings: "LearnerSettings", file: Path | None) -> "dict[str, Screening]":
+    def _screen(self, settings: LearnerSettings, file: Path | None) -> dict[str, Screening]:
         from bot.models.screening import Screening, screen  # slow to import
 
         if file is None or len(self.markets) == 1:

@@ -42,7 +42,7 @@ class FeaturesFile:
     def _numbers(self, name: object, values: Any, count: int) -> Floats:
         try:
             numbers = np.array(values, float)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise UserError(f"{self.file.name}: the feature {name!r:.60} is not an array of numbers.") from None
         if numbers.shape != (count,):
             raise UserError(

@@ -29,7 +29,7 @@ TWIN_AT_WORK = FileNotFoundError, PermissionError
 """An equal run shares the checkpoint. It may have cleared a file away or, on Windows, be holding it open."""
 
 
-def device_for(config: Config, strategy: str) -> "Device":
+def device_for(config: Config, strategy: str) -> Device:
     from kernels.device import open_device
 
     return open_device(config.compute.device, large_jobs=strategy == "genetic")
@@ -95,7 +95,7 @@ class Job:
         """Beside the model, which stays as it is until the run has finished."""
         return self.out.with_name(f"{self.out.name}.{self.run}.checkpoint") if self.out else None
 
-    def device(self) -> "Device":
+    def device(self) -> Device:
         return device_for(self.config, self.strategy)
 
     def tables(self) -> Tables:

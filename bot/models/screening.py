@@ -20,7 +20,7 @@ from strategies.evidence import Evidence
 from strategies.inputs import FEWEST_BARS, warmup
 from strategies.screen import findings, own
 from strategies.screen.chart import Chart
-from strategies.screen.findings import Toll, Trial
+from strategies.screen.findings import Rehearsal, Toll
 from strategies.screen.guide import Screening
 from strategies.screen.survey import Survey, by_time
 from strategies.screen.watch import Watch
@@ -39,7 +39,7 @@ class Proof(NamedTuple):
     times: NDArray[np.int64]
     results: Floats
     """Of each bar after costs, in units of volatility."""
-    trial: Trial
+    trial: Rehearsal
     cost_share: float
     """Of what the forecasts promised."""
 
@@ -144,14 +144,14 @@ def _wear(config: Config, market: Market) -> float:
 def _prove(config: Config, market: Market, survey: Survey, wear: float) -> Proof:
     symbol, chart, sides = market.symbol, survey.charts[market.symbol], survey.held_back_sides(market.symbol, wear)
     if not sides.any():
-        return Proof(chart.coming, np.zeros(len(sides)), Trial(0, 0.0, 0.0), 1.0)
+        return Proof(chart.coming, np.zeros(len(sides)), Rehearsal(0, 0.0, 0.0), 1.0)
     decided, fills, net = _play(config, market, Scripted(chart.times, sides), int(chart.coming[0]))
     times, size = np.array([each.time for each in decided]), survey.size(symbol)
     results = np.diff([*(each.result for each in decided), net]) / size[chart.coming.searchsorted(times)]
     trades, paid = sum(fill.opens for fill in fills), sum(f.spread + f.slippage - f.commission - f.swap for f in fills)
     points = max(trades, 1) * market.terms.point * float(np.mean(money.price_value(market.terms, market.bars["open"])))
     promised = float((sides * size) @ survey.held_back[symbol].drift)
-    trial = Trial(trades, (net + paid) / points, net / points)
+    trial = Rehearsal(trades, (net + paid) / points, net / points)
     return Proof(times, results.clip(-LARGEST_RESULT, LARGEST_RESULT), trial, paid / promised if promised > 0 else 1.0)
 
 

@@ -96,7 +96,7 @@ class Vectorised(Strategy):
     def _column(self, name: str, values: Any, count: int) -> Floats:
         try:
             column = np.array(values, float)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise UserError(f"{self.name}: signals must give numbers as {name}, not {values!r:.60}.") from None
         if column.ndim == 0 and values is not None:
             return np.full(count, column)

@@ -57,7 +57,7 @@ def fixed(name: str, seed: int = 0, parameters: Mapping[str, Value] = {}) -> Str
     return BASELINES[name](seed) if name in BASELINES else load_strategy(name, seed, parameters)
 
 
-def train(job: Job, scorer: "Scorer | None" = None) -> Learner:
+def train(job: Job, scorer: Scorer | None = None) -> Learner:
     from bot.models import evd, genetic
 
     if job.out:

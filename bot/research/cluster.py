@@ -13,7 +13,7 @@ from copy import copy
 from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import Any, NamedTuple, Self
 
 from bot.config import Config
 from bot.config.broker import TerminalSettings
@@ -22,8 +22,6 @@ from bot.models.strategy_file import BUILT_IN, sources
 from kernels.errors import UserError
 from kernels.files import replacing
 
-Item = TypeVar("Item")
-Answer = TypeVar("Answer")
 Shared = Callable[[str], Any]
 """Gives the future of a worker's copy of a value, from its address."""
 
@@ -53,7 +51,7 @@ class Cluster:
             sent = self._client.submit(_unwrap, _Parcel(value), pure=False)
         return cache(lambda address: self._submit(address, copy, sent))
 
-    def map(
+    def map[Item, Answer](
         self, work: Callable[[Any, Item], Answer], shared: Shared, items: Sequence[Item]
     ) -> Iterator[tuple[Item, Answer]]:
         """Yields each item with `work(the shared value, item)` as they finish. A worker is handed one at a time."""
@@ -108,7 +106,7 @@ def connect(address: str) -> Iterator[Cluster]:
             yield Cluster(client)
     except KilledWorker:
         raise UserError("One piece of work killed several workers. Their logs say why.") from None
-    except (CancelledError, CommClosedError):
+    except CancelledError, CommClosedError:
         raise UserError("The scheduler was lost. Run the same command again to resume.") from None
 
 
@@ -167,7 +165,7 @@ def _unwrap(parcel: _Parcel) -> Any:
     return parcel.value
 
 
-def _in_turn(work: Callable[[Any, Item], Answer], shared: Any, item: _Parcel) -> Answer:
+def _in_turn[Item, Answer](work: Callable[[Any, Item], Answer], shared: Any, item: _Parcel) -> Answer:
     with _DEVICE:
         return work(shared, _unwrap(item))
 

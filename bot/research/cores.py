@@ -8,15 +8,12 @@ from concurrent.futures import BrokenExecutor, CancelledError
 from contextlib import suppress
 from queue import SimpleQueue
 from threading import Event, Thread
-from typing import Any, TypeVar
+from typing import Any
 
 import psutil
 
 from bot.models.background import end_with
 from kernels.errors import UserError
-
-Item = TypeVar("Item")
-Answer = TypeVar("Answer")
 
 HEAD_START = 0.5
 """Seconds. Work that is done by then starts no process."""
@@ -34,7 +31,7 @@ def helpers() -> int:
     return min(cpu_count() - 1, psutil.virtual_memory().available // HELPER_BYTES)
 
 
-def on_every_core(
+def on_every_core[Item, Answer](
     work: Callable[[Any, Item], Answer],
     shared: Any,
     items: Sequence[Item],

@@ -2,15 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import TypeVar
 
 from bot.engine.reasons import HALTS, Blocked, CloseOut, Obstacle
 from bot.engine.records import EventKind
 from bot.journal.run import Run
 from bot.journal.wording import SIZE_RULES, WARNINGS, event_text, obstacle_text
 from bot.market.bars import iso
-
-Kind = TypeVar("Kind")
 
 ROUTINE = {
     Obstacle(Blocked.QUIET_HOURS),
@@ -47,7 +44,7 @@ def _gist(obstacle: Obstacle) -> Obstacle:
     return Obstacle(Blocked.NEWS, "a release was near") if obstacle.kind == Blocked.NEWS else obstacle
 
 
-def _counted(cases: Sequence[tuple[Kind, int]]) -> Iterator[tuple[Kind, int, str]]:
+def _counted[Kind](cases: Sequence[tuple[Kind, int]]) -> Iterator[tuple[Kind, int, str]]:
     """Each kind of case, the commonest first, with its number and its first time."""
     first = dict(reversed(cases))
     for kind, count in Counter(kind for kind, _ in cases).most_common():

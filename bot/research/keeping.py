@@ -72,11 +72,11 @@ class Keeper:
         _prune(config)
         return report
 
-    def keep_finding(self, found: "Finding", figures: Mapping[str, Any] = {}, **shown: Any) -> Path | None:
+    def keep_finding(self, found: Finding, figures: Mapping[str, Any] = {}, **shown: Any) -> Path | None:
         shown |= {"baselines": found.baselines, "cards": found.cards, "warnings": found.cautions, "finding": found}
         return self.keep(found.run, figures, **shown)
 
-    def keep_challenge(self, found: "Challenge") -> Path | None:
+    def keep_challenge(self, found: Challenge) -> Path | None:
         self._config = found.config
         return self.keep(found.run, found.headline(), odds=found.odds)
 

@@ -39,7 +39,7 @@ class Trial(BaseModel):
     """By week. They tell that a longer, shorter, renamed or resampled file is still the same data."""
     search: Search | None = None
 
-    def shares_data(self, other: "Trial") -> bool:
+    def shares_data(self, other: Trial) -> bool:
         gaps = [abs(self.closes[week] / other.closes[week] - 1) for week in self.closes.keys() & other.closes.keys()]
         return bool(gaps) and float(np.median(gaps)) < SAME_PRICES
 

@@ -37,16 +37,16 @@ class Study:
     markets: Sequence[Market]
     train: Callable[..., Strategy]
     """Is called like `bot.models.training.prepare`."""
-    tuned: "Mapping[Fold, Config]"
+    tuned: Mapping[Fold, Config]
     """What a search chose for each fold, in place of `config`."""
-    pasts: "dict[Fold, Company]" = field(default_factory=dict, repr=False)
+    pasts: dict[Fold, Company] = field(default_factory=dict, repr=False)
     """Each keeps its screen for the next seed."""
 
     @cached_property
     def times(self) -> NDArray[np.int64]:
         return opening_times(self.markets)
 
-    def past(self, fold: "Fold") -> Company:
+    def past(self, fold: Fold) -> Company:
         if fold not in self.pasts:
             whole = Company(self.tuned.get(fold, self.config), self.markets)
             self.pasts[fold] = whole.before(int(self.times[fold.trained]))

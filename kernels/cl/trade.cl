@@ -93,7 +93,7 @@ INLINE vec act(Book *book, Step step, Terms terms, const vec *rules, float now, 
     book->stop = fresh ? stop : book->stop;
     book->target = fresh ? target : book->target;
     book->since = fresh ? (vec)now : book->since;
-    book->entry = enters ? (STACKED ? fill + (book->entry - fill) * kept / wanted : fill) : book->entry;
+    book->entry = fresh ? fill : book->entry;
     book->held = enters ? wanted : kept;
     return paid + book->lots * cost(step, book->held - kept);
 }

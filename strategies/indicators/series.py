@@ -36,7 +36,7 @@ def stddev(values: Series, period: int = 20) -> Floats:
     values, period = floats(values), whole(period)
     centre = sma(values, period)[period - 1 :]
     squares = sum((values[lag : lag + len(centre)] - centre) ** 2 for lag in range(min(period, len(values) + 1)))
-    return _padded(np.sqrt(squares / period), len(values))
+    return _padded(np.sqrt(np.asarray(squares) / period), len(values))
 
 
 def highest(values: Series, period: int) -> Floats:

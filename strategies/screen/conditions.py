@@ -34,10 +34,10 @@ class Dates(NamedTuple):
     month: Places
 
     @classmethod
-    def of(cls, times: Places) -> "Dates":
+    def of(cls, times: Places) -> Dates:
         days = (times // DAY).astype("datetime64[D]")
         months = days.astype("datetime64[M]")
-        day, left = (days - months).astype(np.int64) + 1, (months + 1 - days).astype(np.int64) - 1
+        day, left = (days - months).astype(np.int64) + 1, (months + np.timedelta64(1, "M") - days).astype(np.int64) - 1
         return cls(weekday(times), day, left, months.astype(np.int64) % 12)
 
 
@@ -67,7 +67,7 @@ class Days(NamedTuple):
                 return (dates.month - first) % 12 < count
 
 
-class State(NamedTuple):
+class Regime(NamedTuple):
     """A gate, which is 1 or 0, or a second direction by which a clue is multiplied."""
 
     kind: Literal["any", "calm", "calm bar", "busy", "risen", "column", "times bar", "times sign", "times trend"] = (
@@ -129,17 +129,17 @@ def kinds_of_days() -> list[list[Days]]:
     ]
 
 
-def states(window: int, columns: Sequence[str]) -> list[list[State]]:
+def states(window: int, columns: Sequence[str]) -> list[list[Regime]]:
     """In families that are held equally likely. Each gate also stands for its opposite."""
     lags = range(min(window, MOST_LAGS))
     return [
         [
-            *(State("calm", span) for span in (6, 24, 120)),
-            *(State("busy", span) for span in (1, 24)),
-            *(State(kind, span) for kind in ("risen", "times trend") for span in (6, 24, 120, 480)),
-            *(State("column", name=name) for name in columns),
+            *(Regime("calm", span) for span in (6, 24, 120)),
+            *(Regime("busy", span) for span in (1, 24)),
+            *(Regime(kind, span) for kind in ("risen", "times trend") for span in (6, 24, 120, 480)),
+            *(Regime("column", name=name) for name in columns),
         ],
-        [State(kind, lag) for kind in ("calm bar", "times bar", "times sign") for lag in lags],
+        [Regime(kind, lag) for kind in ("calm bar", "times bar", "times sign") for lag in lags],
     ]
 
 
@@ -147,13 +147,13 @@ class Term(NamedTuple):
     """A clue, where its conditions hold."""
 
     clue: Clue
-    state: State = State()
+    state: Regime = Regime()
     hours: Hours = Hours()
     days: Days = Days()
 
     def values(self, chart: Chart) -> Floats:
         values = self.clue.values(chart)
-        if self.state != State():
+        if self.state != Regime():
             values = values * self.state.values(chart)
         if self.days != Days():
             values = values * self.days.hold(Dates.of(chart.coming))

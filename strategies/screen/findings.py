@@ -23,7 +23,7 @@ class Toll(NamedTuple):
     point: float
 
 
-class Trial(NamedTuple):
+class Rehearsal(NamedTuple):
     """How the screen alone traded a symbol's held-back bars. Amounts are points for each trade."""
 
     trades: int
@@ -66,7 +66,7 @@ def nothing_found(survey: Survey, symbol: str) -> tuple[str, list[str]]:
     return summary, advice
 
 
-def something_found(survey: Survey, symbol: str, trial: Trial, toll: Toll) -> tuple[str, list[str]]:
+def something_found(survey: Survey, symbol: str, trial: Rehearsal, toll: Toll) -> tuple[str, list[str]]:
     """A summary, and advice for the case that it stays flat."""
     kin, count = survey.kin(symbol), len(survey.effects_of(symbol))
     share, error = survey.come_true(kin)

@@ -26,7 +26,7 @@ class Scale(NamedTuple):
     size: float
 
     @classmethod
-    def of(cls, values: Floats) -> "Scale":
+    def of(cls, values: Floats) -> Scale:
         """An input that has a sign, or is mostly 0, keeps its zero."""
         known = values[np.isfinite(values)]
         if not len(known):

@@ -10,7 +10,7 @@ from strategies.base import Floats, Vector
 from strategies.screen import clues, conditions
 from strategies.screen.chart import DAY, Chart, Places, average
 from strategies.screen.clues import Clue
-from strategies.screen.conditions import Dates, Days, Hours, State, Term
+from strategies.screen.conditions import Dates, Days, Hours, Regime, Term
 
 CONSTANT = Clue("constant", shape="plain")
 ABOUT_OTHERS = ("other", "against", "basket", "against basket")
@@ -79,7 +79,7 @@ class Rhythm(NamedTuple):
     sizes: list[float]
 
     @classmethod
-    def of(cls, hours: Places, moves: Floats) -> "Rhythm":
+    def of(cls, hours: Places, moves: Floats) -> Rhythm:
         counts, prior = np.bincount(hours, minlength=24), 20
         sums = np.bincount(hours, 1.4 * np.abs(moves).clip(max=10), minlength=24)
         return cls(((sums + prior) / (counts + prior) * (counts > 0)).tolist())
@@ -130,7 +130,7 @@ class Sample:
 
     def values(self, term: Term) -> Vector:
         values = self.clues[self._place[term.clue]] if term.clue != CONSTANT else np.float32(1)
-        if term.state != State():
+        if term.state != Regime():
             state = self._states[self._candidates.states.index(term.state._replace(opposite=False))]
             values = values * (1 - state if term.state.opposite else state)
         held: NDArray[np.bool_] = term.hours.hold(np.arange(24))[self._hour] & term.days.hold(self._dates)[self._day]

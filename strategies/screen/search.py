@@ -47,7 +47,7 @@ class Effect(NamedTuple):
     def on(self, sample: Sample) -> Vector:
         return sum((weight * sample.values(term) for term, weight in self.terms), np.zeros(len(sample.rows), "f4"))
 
-    def times(self, factor: float) -> "Effect":
+    def times(self, factor: float) -> Effect:
         return self._replace(terms=tuple((term, factor * weight) for term, weight in self.terms))
 
 
@@ -63,7 +63,7 @@ def _log_likelihood(t_squared: Vector) -> Vector:
     return TRUST / 2 * t_squared + math.log(1 - TRUST) / 2
 
 
-class Search:
+class Hunt:
     def __init__(self, samples: Mapping[str, Sample], candidates: Candidates) -> None:
         self.samples, self._candidates = samples, candidates
         if len(samples) > 1:
@@ -126,7 +126,7 @@ class Search:
                 apart[row] += products @ products
         return np.maximum(np.einsum("ct,ct->c", joint, joint) / np.maximum(apart, 1e-9), 1)
 
-    def _sharing(self, effect: Effect, fit: "_Fit") -> tuple[str, ...]:
+    def _sharing(self, effect: Effect, fit: _Fit) -> tuple[str, ...]:
         """The symbols that have an effect which they showed together: all, unless some clearly lack it."""
         if (count := len(effect.symbols)) == 1:
             return effect.symbols

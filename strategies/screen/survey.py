@@ -16,7 +16,7 @@ from strategies.screen.bands import Stakes, best_band
 from strategies.screen.chart import YEAR, Chart
 from strategies.screen.forecast import Forecast, Style, outlook_of
 from strategies.screen.sample import Candidates, Sample
-from strategies.screen.search import Effect, Search
+from strategies.screen.search import Effect, Hunt
 from strategies.screen.watch import LEAST_SHARE, Gauge, Watch
 from strategies.settings import LearnerSettings
 
@@ -44,7 +44,7 @@ class Survey:
         columns = sorted({name for symbol in tables for name in charts[symbol].columns})
         candidates = Candidates(longest.seconds, len(longest.times), settings.window, sorted(charts), columns)
         self.samples = {symbol: self._sample(symbol, candidates) for symbol in sorted(tables)}
-        self._search = Search(self.samples, candidates)
+        self._search = Hunt(self.samples, candidates)
         self.effects = self._search.effects(most_effects)
 
     def size(self, symbol: str) -> Floats:

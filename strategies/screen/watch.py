@@ -34,7 +34,7 @@ class Gauge(NamedTuple):
             total += each if name == symbol else np.nan_to_num(chart.aligned(name, each))
         return ago(GAP * self.weight * total, 1)
 
-    def calibrated(self, charts: Mapping[str, Chart], drifts: Mapping[str, Floats]) -> "Gauge":
+    def calibrated(self, charts: Mapping[str, Chart], drifts: Mapping[str, Floats]) -> Gauge:
         """A strong edge gets a higher limit: it reaches that quickly when dead, and would raise false alarms often."""
         symbol = max(self.rhythms, key=lambda name: len(charts[name].times))
         power = sum(
@@ -58,7 +58,7 @@ class Watch(NamedTuple):
     """The logarithm of the odds that the edge has ended, since it was last seen alive."""
     ended: bool = False
 
-    def after(self, strain: float, limit: float) -> "Watch":
+    def after(self, strain: float, limit: float) -> Watch:
         """It takes as much evidence to start again as it took to stop, and more once the doubt has grown."""
         doubt = min(max(self.doubt + strain, 0.0), 2 * limit)
         return Watch(doubt, doubt > (limit / 4 if self.ended else limit))

@@ -4,7 +4,7 @@ import calendar
 
 from strategies.screen.chart import DAY, HOUR
 from strategies.screen.clues import Clue
-from strategies.screen.conditions import Days, Hours, State, Term
+from strategies.screen.conditions import Days, Hours, Regime, Term
 
 NTH = ("first", "second", "third", "fourth")
 
@@ -55,7 +55,7 @@ def _clue(clue: Clue, seconds: int) -> str:
     }[clue.kind]
 
 
-def _state(state: State, seconds: int) -> str:
+def _state(state: Regime, seconds: int) -> str:
     span, opposite = duration(state.span, seconds), state.opposite
     bar = f"the bar {state.span} before the last" if state.span else "the last bar"
     return {

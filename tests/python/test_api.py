@@ -56,7 +56,7 @@ def test_a_misspelt_setting_is_refused():
 def test_a_trained_model_is_replayed_only_on_later_bars(bars):
     config = api.settings(genetic={"generations": 3, "population": 16, "min_t": -99})
     model = api.train(bars[:1500], "model.safetensors", "genetic", config=config)
-    assert len(model.curves) > 1
+    assert list(model.curves) == ["best fitness", "mean fitness"] and len(model.curves)
     assert run("inspect", model.path, "--json").json["last_bar"] == bars.index[1499].isoformat()
     assert api.replay(bars, model=model).decisions["time"][0] == bars.index[1500]
     with pytest.raises(api.UserError, match="a model of genetic, not of evd"):

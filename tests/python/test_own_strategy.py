@@ -16,6 +16,7 @@ from bot.market.bars import iso
 from bot.models.strategy_file import load_strategy
 from bot.research.trials import is_seeded, settings_digest
 from strategies.base import Situation
+from tests.brokers.markets import walk
 from tests.cli.running import run
 from tests.fake_terminal.server import FakeTerminal
 from tests.live.rig import Command
@@ -101,7 +102,7 @@ def test_tuning_a_neighbour_counts_as_another_trial(tmp_path):
     config, digests = load().using(str(tmp_path / "mine.py")), set()
     for period in 5, 10, 5:
         (tmp_path / "params.py").write_text(f"PERIOD = {period}")
-        digests.add(settings_digest(config, "EURUSD", 0))
+        digests.add(settings_digest(config, [walk(50)], 0))
     assert len(digests) == 2
 
 

@@ -4,7 +4,7 @@ import pytest
 from bot.config import load
 from bot.config.research import ChallengeSettings
 from bot.research.challenge.days import days_of
-from bot.research.challenge.odds import Days, chances
+from bot.research.challenge.odds import EquityDays, chances
 from bot.research.replay import replay
 from tests.cli.running import run
 from tests.engine.plays import START, Script
@@ -16,7 +16,7 @@ from tests.research.test_search import LAGS, file_of
 def coin(share, count=40_000):
     """Days that make or lose 1%."""
     close = np.random.default_rng(0).permutation(np.where(np.arange(count) < share * count, 0.01, -0.01))
-    return Days(close, close.clip(max=0), close.clip(min=0), 0 * close)
+    return EquityDays(close, close.clip(max=0), close.clip(min=0), 0 * close)
 
 
 @pytest.mark.parametrize("share", [0.5, 0.55])
@@ -35,7 +35,7 @@ def test_a_short_history_gives_a_wide_interval():
 
 def test_streaks_stay_together():
     shuffled = coin(0.5, 2000)
-    streaky = Days._make(
+    streaky = EquityDays._make(
         column[np.argsort(shuffled.close.reshape(-1, 20), axis=1) + np.arange(0, 2000, 20)[:, None]].ravel()
         for column in shuffled
     )

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from bot import api
@@ -27,7 +27,8 @@ FAST, UNITS, OWN = parameter("fast", 5, [2, 5]), parameter("units", 1, [1]), par
 
 def signals(bars):
     close = bars["close"]
-    units = np.nan_to_num(UNITS * np.clip((indicators.sma(close, FAST) - indicators.sma(close, 20)) * 1500, -1, 1)).round()
+    gap = indicators.sma(close, FAST) - indicators.sma(close, 20)
+    units = np.nan_to_num(UNITS * np.clip(gap * 1500, -1, 1)).round()
     side = np.sign(units)
     return Plan(units, stop=close - 0.004 * side, target=close + 0.003 * side) if OWN else units
 """
@@ -40,7 +41,8 @@ LAG, SIDE = parameter("lag", 1, range(1, 9)), parameter("side", "with", ["with",
 def signals(bars):
     if LAG == 8:
         raise ValueError("eight is too many")
-    return np.nan_to_num(np.sign(indicators.previous(bars["close"] - bars["open"], LAG))) * (1 if SIDE == "with" else -1)
+    move = indicators.previous(bars["close"] - bars["open"], LAG)
+    return np.nan_to_num(np.sign(move)) * (1 if SIDE == "with" else -1)
 """
 PEEKS = 'from strategies import parameter\nLAG = parameter("lag", 1, [1, 2, 3])\n' + (
     "def decide(bars, situation): return situation.units * 0 + (1 if bars[-LAG][4] < bars[-LAG][1] else -1)\nWARMUP = 3"
@@ -63,7 +65,7 @@ def reverses(lag):
 def test_the_device_equals_the_replay():
     strategy, sometimes = file_of(MEANS), lambda *values: st.sampled_from([0, 0, *values])
 
-    @settings(max_examples=20, derandomize=True, database=None, deadline=None)
+    @settings(max_examples=20, derandomize=True, phases=[Phase.generate], database=None, deadline=None)
     @given(
         seed=st.integers(0, 99),
         parameters=st.fixed_dictionaries({"units": st.sampled_from([1, 3]), "own": st.booleans()}),
@@ -84,7 +86,7 @@ def test_the_device_equals_the_replay():
         history = walk(500, seed=seed, commission=7)
         space = space_of(config, strategy, training.fixed(strategy).parameters, {})
         ranker = Ranker(config, [history], space, [], 0)
-        assert not ranker.needs_replays(0)
+        assert ranker.needs_replays(0) == (parameters["units"] > 1 and risk["break_even_atr"] > 0)
         for place, sums in enumerate(ranker.rank(np.arange(space.size)).sums):
             assert sums[0, 0] == pytest.approx(ranker.replayed(place)[0, 0], abs=25)
 

@@ -2,13 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from bot.config import load
 from bot.data import demo
-from bot.market import money
 from bot.market.bars import BAR
 from strategies import features, indicators
 from strategies.base import LOOKBACK
-from strategies.inputs import Inputs
 from tests.data.files import SHARED, needs_shared
 
 BARS = demo.plant(demo.noise, 0, 1500).bars
@@ -54,24 +51,3 @@ def test_scaled_values_do_not_depend_on_the_price_level_and_survive_a_frozen_mar
         frozen[price], frozen["volume"] = 1.1, 0
     np.testing.assert_allclose(features.scaled(gold), features.scaled(BARS), atol=1e-4)
     assert np.isfinite(features.scaled(frozen)).all()
-
-
-def screened(market, config):
-    return Inputs.fit(config.evd, market.bars, money.tables(market.bars, market.terms))
-
-
-def test_the_screen_finds_a_planted_product_first_and_nothing_in_noise():
-    config = load(None, [])
-    planted = demo.planted_market(lambda moves, hour: 0.3 * np.tanh(moves[-2] * moves[-9]), config, 1, 10_000)
-    best = screened(planted, config).terms[0]
-    assert best.significant
-    assert {str(factor) for factor, _, _ in best.factors} == {f"move of the bar {n} before the last" for n in (1, 8)}
-    assert screened(demo.planted_market(demo.noise, config, 1, 10_000), config).finding().startswith("Nothing")
-
-
-def test_the_screen_sees_no_held_back_bar():
-    config = load(None, ["evd.holdout=0.5"])
-    market = demo.planted_market(demo.trend, config, 1, 4120)
-    changed = market.bars.copy()
-    changed[2120:] = demo.plant(demo.noise, 2, 4120).bars[2120:]
-    assert screened(market, config).terms == screened(market._replace(bars=changed), config).terms

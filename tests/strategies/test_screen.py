@@ -8,6 +8,7 @@ import pytest
 
 from benchmarks.faint_markets import SETTINGS, Rule, plant
 from bot.config import load
+from bot.data import demo
 from bot.models import training
 from bot.research.replay import replay
 from kernels.errors import UserError
@@ -169,3 +170,10 @@ def test_live_learns_symbols_together_equals_a_replay_and_waits_for_no_late_one(
     terminal.advance()
     bench.poll(3)
     assert bench.journal.state.symbols["BBBUSD"].wish.bar == terminal.broker.time
+
+
+def test_a_product_of_two_past_moves_is_found():
+    config = load(None, [])
+    market = demo.planted_market(lambda moves, hour: 0.3 * np.tanh(moves[-2] * moves[-9]), config, 1, 10_000)
+    found = screened(training.Company(config, [market]), market.symbol).findings[0]
+    assert found.real and "(else the other way)" in found.words

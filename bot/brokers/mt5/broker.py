@@ -11,7 +11,7 @@ import numpy as np
 from bot.brokers.mt5 import rows, symbols
 from bot.brokers.mt5.commission import paid_per_lot
 from bot.brokers.mt5.dealing import INVALID_STOPS, Dealing
-from bot.brokers.mt5.history import Chart, DealHistory
+from bot.brokers.mt5.history import DealHistory, TerminalChart
 from bot.brokers.mt5.sanity import TickWatch, mended
 from bot.brokers.mt5.terminal import Info, Mistake, Terminal, barred, is_real
 from bot.brokers.port import Account, Deal, Position, Quote, Receipt, Request, RestingOrder, Unavailable
@@ -54,7 +54,7 @@ class Mt5Broker:
         self._dealing = Dealing(self.terminal, self.chart, self._position_rows)
         self._names: dict[str, str] = {}
         """The broker's, by ours."""
-        self._charts: dict[tuple[str, str], Chart] = {}
+        self._charts: dict[tuple[str, str], TerminalChart] = {}
         self._ticks: dict[str, TickWatch] = {}
         self._now = 0
         self._terms: dict[str, tuple[float, Terms]] = {}
@@ -71,13 +71,13 @@ class Mt5Broker:
     def close(self) -> None:
         self.terminal.close()
 
-    def chart(self, symbol: str, timeframe: str | None = None) -> Chart:
+    def chart(self, symbol: str, timeframe: str | None = None) -> TerminalChart:
         """A symbol that the broker lacks, or has several of, is a UserError."""
         key = symbol, timeframe or self._config.market.timeframe
         if symbol not in self._names:
             self._names[symbol] = symbols.find(self.terminal, symbol)
         if key not in self._charts:
-            self._charts[key] = Chart(self.terminal, self._names[symbol], key[1])
+            self._charts[key] = TerminalChart(self.terminal, self._names[symbol], key[1])
         return self._charts[key]
 
     def account(self) -> Account:

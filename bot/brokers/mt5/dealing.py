@@ -6,7 +6,7 @@ from math import copysign
 
 from bot.brokers.mt5 import orders, rows
 from bot.brokers.mt5.bridge import Failed
-from bot.brokers.mt5.history import Chart
+from bot.brokers.mt5.history import TerminalChart
 from bot.brokers.mt5.terminal import REAL_FIX, Info, Terminal, barred, is_real
 from bot.brokers.port import Cancel, Order, Place, Protect, Receipt, Request, Unavailable
 from kernels.errors import UserError
@@ -19,7 +19,9 @@ class _Refused(Exception):
 
 
 class Dealing:
-    def __init__(self, terminal: Terminal, chart: Callable[[str], Chart], positions: Callable[[], list[Info]]) -> None:
+    def __init__(
+        self, terminal: Terminal, chart: Callable[[str], TerminalChart], positions: Callable[[], list[Info]]
+    ) -> None:
         self._terminal, self._chart, self._positions = terminal, chart, positions
         self._bad_fillings: dict[tuple[str, int], set[int]] = defaultdict(set)
         """By symbol and action."""
@@ -52,7 +54,7 @@ class Dealing:
             return self._protection(request, chart)
         return self._placing(request, chart) if isinstance(request, Place) else self._trade(request, chart)
 
-    def _trade(self, order: Order, chart: Chart) -> Info:
+    def _trade(self, order: Order, chart: TerminalChart) -> Info:
         name, ticket = chart.name, 0
         if order.closes:
             # Sent unchecked, a close of what is no longer held would open the other side on a netting account.
@@ -67,7 +69,7 @@ class Dealing:
         filling = self._filling(name, orders.TRADE, orders.fillings(info))
         return orders.request(order, name, tick, filling, ticket, self._terminal.settings.deviation_points)
 
-    def _protection(self, protect: Protect, chart: Chart) -> Info:
+    def _protection(self, protect: Protect, chart: TerminalChart) -> Info:
         held = self._position(protect.position)
         shown, info, tick = rows.position(held), self._terminal.call("symbol_info", held["symbol"]), chart.tick()
         stop = 0.0 if protect.stop == shown.stop else protect.stop
@@ -75,7 +77,7 @@ class Dealing:
         _check_levels(info, shown.lots, tick["bid" if shown.lots > 0 else "ask"], stop, target)
         return orders.protection(protect, held)
 
-    def _placing(self, place: Place, chart: Chart) -> Info:
+    def _placing(self, place: Place, chart: TerminalChart) -> Info:
         info, tick = self._terminal.call("symbol_info", chart.name), chart.tick()
         market = tick["ask" if place.lots > 0 else "bid"]
         if not _is_far_enough(info, abs(place.price - market)):

@@ -32,7 +32,7 @@ def _settled(read: Callable[[], Any], enough: int, seconds: float) -> Any:
     return rows
 
 
-class Chart:
+class TerminalChart:
     """One symbol's bars, the unfinished one last."""
 
     def __init__(self, terminal: Terminal, name: str, timeframe: str) -> None:

@@ -1,7 +1,6 @@
 """Tries each kind of request on a demo account, and says where the broker differs from what the bot assumes."""
 
 from collections.abc import Callable, Iterator
-from typing import TypeVar
 
 from bot.brokers.mt5.broker import Mt5Broker
 from bot.brokers.mt5.checkup import PATIENCE, Diagnosis, diagnosis
@@ -10,7 +9,6 @@ from bot.market import money
 from bot.market.bars import HOUR
 from kernels.errors import UserError
 
-Shown = TypeVar("Shown")
 NAME = "Test trade"
 RESTING = {"buy stop": (1, 1), "buy limit": (1, -1), "sell stop": (-1, -1), "sell limit": (-1, 1)}
 """Each one's side, and the side of the market that it lies on."""
@@ -130,7 +128,7 @@ class TrialRun:
         return [one for one in self._broker.resting() if one.magic == self._magic and one.id not in self._before[1]]
 
 
-def _await(read: Callable[[], Shown], is_expected: Callable[[Shown], bool], otherwise: str) -> Shown:
+def _await[Shown](read: Callable[[], Shown], is_expected: Callable[[Shown], bool], otherwise: str) -> Shown:
     def look() -> Shown:
         if not is_expected(shown := read()):
             raise Unavailable(otherwise)

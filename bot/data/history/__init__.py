@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from bot.config import Config
 from bot.data.history.locating import Source, find, rate_sources
 from bot.data.history.markets import markets_of
-from bot.data.history.reading import History, read_history
+from bot.data.history.reading import HistoryFile, read_history
 from bot.data.history.tables import read_sheet
 from bot.data.saved_terms import read_terms
 from bot.data.typical import plausible
@@ -31,7 +31,9 @@ def load_market(spec: str, config: Config) -> Market:
     return load_markets([spec], config)[0]
 
 
-def read_files(data: Sequence[str], config: Config, also: Sequence[str] = ()) -> tuple[list[History], list[History]]:
+def read_files(
+    data: Sequence[str], config: Config, also: Sequence[str] = ()
+) -> tuple[list[HistoryFile], list[HistoryFile]]:
     """The histories to trade and the others, among which are the pairs that `fetch` brought for their rates."""
     found, watched = [find(spec, config) for spec in data], [find(spec, config) for spec in also]
     traded = [source for each in found for source in each.sources or each.rates_only]
@@ -49,7 +51,7 @@ def read_files(data: Sequence[str], config: Config, also: Sequence[str] = ()) ->
     return histories, [read_file(source, config, traded=False) for source in others]
 
 
-def read_file(source: Source, config: Config, *, traded: bool = True) -> History:
+def read_file(source: Source, config: Config, *, traded: bool = True) -> HistoryFile:
     symbol, path, guessed = source
     settings, fetched = config.for_symbol(symbol).market, read_terms(path)
     if fetched:  # it is on the server's clock, whatever zone the user's other files are in

@@ -7,7 +7,7 @@ from functools import reduce
 import numpy as np
 
 from bot.data.catalogue import NO_RATE, fixed_rate_advice
-from bot.data.history.reading import History
+from bot.data.history.reading import HistoryFile
 from bot.data.history.sheet import Ints, Mask
 from bot.market.bars import DAY, between, iso, resampled
 from bot.market.market import Market
@@ -23,10 +23,10 @@ Leg = tuple[str, str]
 
 
 class Converter:
-    def __init__(self, histories: Sequence[History], start: int | None, end: int | None) -> None:
+    def __init__(self, histories: Sequence[HistoryFile], start: int | None, end: int | None) -> None:
         """The rates must reach the bars from `start` up to `end`."""
         self._start, self._end = start, end
-        self._pairs: dict[Leg, History] = {}
+        self._pairs: dict[Leg, HistoryFile] = {}
         for history in histories:
             if is_currency_pair(history.symbol):
                 base, quote = currencies(history.symbol)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bot.data.history.reading import History
+from bot.data.history.reading import HistoryFile
 from bot.data.history.sheet import PRICES, Ints, Mask
 from bot.market.bars import HOUR, TIMEFRAMES, between, iso, length_name, resampled
 from bot.market.gaps import padded
@@ -19,7 +19,7 @@ LEAST_AGREEMENT, LEAST_OVERLAP = 0.8, 0.1
 
 
 class Joined(NamedTuple):
-    main: History
+    main: HistoryFile
     """What the bars were built from."""
     bars: Bars
     """Of the timeframe, or the main history's own if those are longer."""
@@ -27,7 +27,7 @@ class Joined(NamedTuple):
     notes: tuple[str, ...]
 
 
-def joined(histories: Sequence[History], timeframe: str) -> Joined:
+def joined(histories: Sequence[HistoryFile], timeframe: str) -> Joined:
     """The history that reaches furthest gives the bars."""
     _check_named(histories)
     by_length = groupby(sorted(histories, key=lambda one: -one.seconds), key=lambda one: one.seconds)
@@ -50,7 +50,7 @@ def joined(histories: Sequence[History], timeframe: str) -> Joined:
     return Joined(main, bars, tuple(finer[::-1]), tuple(notes))
 
 
-def _check_named(histories: Sequence[History]) -> None:
+def _check_named(histories: Sequence[HistoryFile]) -> None:
     if histories[1:] and (guessed := next((one for one in histories if one.guessed), None)):
         other = next(one for one in histories if one is not guessed)
         raise UserError(
@@ -59,7 +59,7 @@ def _check_named(histories: Sequence[History]) -> None:
         )
 
 
-def _end_to_end(histories: list[History]) -> History:
+def _end_to_end(histories: list[HistoryFile]) -> HistoryFile:
     """Where they overlap they must agree, except on a file's first and last bar, which may be incomplete."""
     if len(histories) == 1:
         return histories[0]
@@ -92,12 +92,12 @@ def _end_to_end(histories: list[History]) -> History:
     )
 
 
-def _unpadded(history: History) -> Bars:
+def _unpadded(history: HistoryFile) -> Bars:
     padding = padded(history.bars["time"], history.seconds)
     return history.bars[~padding] if padding.any() else history.bars
 
 
-def _behind(bars: Bars, seconds: int, main: History, fine: History) -> tuple[Bars, str]:
+def _behind(bars: Bars, seconds: int, main: HistoryFile, fine: HistoryFile) -> tuple[Bars, str]:
     """The finer bars that lie behind these and agree with them."""
     finer = between(_unpadded(fine), int(bars["time"][0]), int(bars["time"][-1]) + seconds)
     built = resampled(finer, seconds) if len(finer) else finer
@@ -132,7 +132,7 @@ def _near(ours: Bars, theirs: Bars) -> Mask:
     return np.logical_and.reduce([np.abs(ours[role] - theirs[role]) <= allowed for role in PRICES])
 
 
-def _fix(bars: Bars, fine: History, seconds: int) -> str:
+def _fix(bars: Bars, fine: HistoryFile, seconds: int) -> str:
     """Most often, one of the files is on another clock."""
     sample = resampled(fine.bars, max(fine.seconds, min(seconds, HOUR)))
     for hours in sorted(range(-13, 14), key=abs)[1:]:

@@ -8,7 +8,7 @@ from bot.data.history import spreads
 from bot.data.history.conversion import Converter
 from bot.data.history.doctored import check_genuine
 from bot.data.history.joining import Joined, joined
-from bot.data.history.reading import History
+from bot.data.history.reading import HistoryFile
 from bot.data.history.sheet import ROLES
 from bot.data.saved_terms import read_terms
 from bot.market.bars import BAR, TIMEFRAMES, iso, length_name
@@ -20,15 +20,15 @@ from strategies.base import Bars
 
 
 def markets_of(
-    traded: Sequence[History],
-    also: Sequence[History],
+    traded: Sequence[HistoryFile],
+    also: Sequence[HistoryFile],
     config: Config,
     start: int | None = None,
     end: int | None = None,
 ) -> list[Market]:
     """A history in `also` joins the traded symbol that it is of, if any. Rates must reach from `start` to `end`."""
     symbols = list(dict.fromkeys(history.symbol for history in traded))
-    files: dict[str, list[History]] = {symbol: [] for symbol in symbols}
+    files: dict[str, list[HistoryFile]] = {symbol: [] for symbol in symbols}
     for history in traded:
         files[history.symbol].append(history)
     for history in also:
@@ -52,13 +52,13 @@ def markets_of(
     return [market._replace(also=watched) for market in markets]
 
 
-def terms_of(history: History, config: Config) -> Terms:
+def terms_of(history: HistoryFile, config: Config) -> Terms:
     return stated_terms(
         history.symbol, config, history.path, digits=history.digits, spread=spreads.usual_spread(history)
     )
 
 
-def _terms(files: dict[str, list[History]], config: Config) -> dict[str, Terms]:
+def _terms(files: dict[str, list[HistoryFile]], config: Config) -> dict[str, Terms]:
     """Asks for all that are missing at once. An account's currency that was fetched is that of the others too."""
     fetched = {
         symbol: (history, saved)
@@ -107,7 +107,7 @@ def _plain(bars: Bars) -> Bars:
     return bars if bars.dtype == BAR else bars[list(BAR.names or ())].astype(BAR)
 
 
-def _check_overlap(histories: Sequence[History], traded: int) -> None:
+def _check_overlap(histories: Sequence[HistoryFile], traded: int) -> None:
     """The first so many are traded. Each history must share some time with another that is."""
     for history in histories:
         first, last = history.bars["time"][[0, -1]]

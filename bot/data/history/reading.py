@@ -19,7 +19,7 @@ from strategies.base import Bars
 DUKASCOPY_HEADINGS = ("gmt time", "local time")
 
 
-class History(NamedTuple):
+class HistoryFile(NamedTuple):
     """One file or DataFrame."""
 
     symbol: str
@@ -75,7 +75,9 @@ def rows_of(sheet: Sheet, settings: MarketSettings) -> tuple[Bars, Stamps]:
     return bars, stamps._replace(times=bars["time"])
 
 
-def read_history(sheet: Sheet, settings: MarketSettings, symbol: str, bounds: tuple[float, float] | None) -> History:
+def read_history(
+    sheet: Sheet, settings: MarketSettings, symbol: str, bounds: tuple[float, float] | None
+) -> HistoryFile:
     """`bounds` are the lowest and highest price that the symbol could have."""
     origin, rows, of_ticks = sheet.origin, len(sheet.origin.lines), sheet.holds_ticks
     written, wanted = numbers.written_digits(sheet), TIMEFRAMES[settings.timeframe]
@@ -103,7 +105,7 @@ def read_history(sheet: Sheet, settings: MarketSettings, symbol: str, bounds: tu
             f"The week opens at {hour:02}:00, so these times are not on {settings.server_timezone}. Set "
             "market.timezone to the file's zone, or market.server_timezone if it is your server's."
         )
-    return History(
+    return HistoryFile(
         symbol=symbol,
         source=origin.source,
         bars=resampled(bars, length),

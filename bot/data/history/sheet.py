@@ -70,5 +70,5 @@ class Sheet:
 def as_text(cell: pa.Scalar) -> str:
     try:
         return str(cell)
-    except (OverflowError, ValueError):  # a date that Python's cannot hold
+    except OverflowError, ValueError:  # a date that Python's cannot hold
         return f"an impossible {cell.type}"

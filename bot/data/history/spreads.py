@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bot.data.history.reading import History
+from bot.data.history.reading import HistoryFile
 from bot.data.typical import with_typical_friction
 from bot.market.bars import iso
 from bot.market.terms import Terms
@@ -15,7 +15,7 @@ FEW_PIPS = 5
 PRICES_TO_TELL_DIGITS = 100
 
 
-def in_points(history: History, terms: Terms) -> History:
+def in_points(history: HistoryFile, terms: Terms) -> HistoryFile:
     """A file counts its spread in its own last digit, which is not the same at every broker, or as a price."""
     bars, notes = history.bars, history.notes
     scale = round(1 / terms.point) if history.ticks and not history.in_points else _points_per_unit(history, terms)
@@ -34,7 +34,7 @@ def in_points(history: History, terms: Terms) -> History:
     return history._replace(notes=notes, in_points=True)
 
 
-def usual_spread(history: History) -> float:
+def usual_spread(history: HistoryFile) -> float:
     """In the file's own points, or 0 if it has none."""
     stated = history.bars["spread"][history.bars["spread"] > 0]
     return float(np.median(stated)) * (10**history.digits if history.ticks else 1) if len(stated) else 0.0
@@ -60,7 +60,7 @@ def borrowing(finer: Bars, bars: Bars) -> Bars:
     return finer
 
 
-def _points_per_unit(history: History, terms: Terms) -> float:
+def _points_per_unit(history: HistoryFile, terms: Terms) -> float:
     bars = history.bars
     stated = bars["spread"][bars["spread"] > 0]
     if history.in_points or not len(stated):

@@ -168,7 +168,7 @@ def _day(text: str, way: str) -> float:
             year, month, day = (three, one, two) if way == "month-first" and not named else (three, two, one)
         century = {4: 0, 2: 2000 if int(year) < 70 else 1900}[len(year)]
         return (date(century + int(year), int(month), int(day)) - date(1970, 1, 1)).days
-    except (ValueError, KeyError, OverflowError):
+    except ValueError, KeyError, OverflowError:
         return np.nan
 
 

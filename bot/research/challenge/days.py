@@ -8,13 +8,13 @@ from bot.journal.run import Run
 from bot.market import money
 from bot.market.clock import TradingDay
 from bot.market.market import Market
-from bot.research.challenge.odds import Days
+from bot.research.challenge.odds import EquityDays
 from strategies.base import Floats
 
 Times = NDArray[np.int64]
 
 
-def days_of(run: Run, markets: list[Market], config: Config, percent: float) -> Days:
+def days_of(run: Run, markets: list[Market], config: Config, percent: float) -> EquityDays:
     """The run risked `percent` a trade. Within a bar, all symbols are taken to meet their worst at once."""
     times, equity = run.equity["time"].to_numpy().astype(np.int64), run.equity["equity"].to_numpy()
     times, opening, closing = times[:-1], equity[:-1], equity[1:]
@@ -26,7 +26,7 @@ def days_of(run: Run, markets: list[Market], config: Config, percent: float) -> 
     floating = base - _balances(run, times[starts])
     cushion = {"equity": 0 * floating, "balance": floating, "higher": floating.clip(max=0)}[config.risk.daily_base]
     scale = 1 / base / percent
-    return Days(
+    return EquityDays(
         close=(np.append(base[1:], closing[-1]) - base) * scale,
         low=(np.minimum.reduceat(np.minimum(worst, closing), starts) - base).clip(max=0) * scale,
         high=(np.maximum.reduceat(np.maximum(best, closing), starts) - base).clip(min=0) * scale,

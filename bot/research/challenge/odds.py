@@ -18,7 +18,7 @@ LONGEST = 5200
 RUNNING, PASSED, FAILED_DAILY, FAILED_TOTAL = range(4)
 
 
-class Days(NamedTuple):
+class EquityDays(NamedTuple):
     """Each market day's equity, as a share of what it was at the day's start, at a risk of 1% a trade."""
 
     close: Floats
@@ -27,13 +27,13 @@ class Days(NamedTuple):
     cushion: Floats
     """How far the day's start lies above the level that its loss counts from."""
 
-    def without_edge(self) -> "Days":
+    def without_edge(self) -> EquityDays:
         """The mean gain is taken off the days with trading. Half of it has gone by the low and the high."""
         traded = self.high > self.low
-        drift = traded * self.close.sum() / max(traded.sum(), 1)
+        drift = traded * self.close.sum() / max(int(traded.sum()), 1)
         close = self.close - drift
         low, high = np.minimum(self.low - drift / 2, close), np.maximum(self.high - drift / 2, close)
-        return Days(close, low.clip(max=0), high.clip(min=0), self.cushion)
+        return EquityDays(close, low.clip(max=0), high.clip(min=0), self.cushion)
 
 
 class Shares(NamedTuple):
@@ -66,7 +66,7 @@ class Odds(NamedTuple):
     notes: list[str]
 
 
-def chances(days: Days, rules: ChallengeSettings, percent: float, seed: int = 0) -> Chances:
+def chances(days: EquityDays, rules: ChallengeSettings, percent: float, seed: int = 0) -> Chances:
     random, count = np.random.default_rng(seed), len(days.close)
     as_it_was = np.arange(count)[None]
     outcome, by_luck = (
@@ -76,8 +76,8 @@ def chances(days: Days, rules: ChallengeSettings, percent: float, seed: int = 0)
     while len(orders) < count:
         orders.append(_next_days(orders[-1], count, random))
     ends, lengths = _attempt(days, np.transpose(orders), ATTEMPTS_EACH, rules, percent, random)
-    others = map(_shares, np.split(ends, HISTORIES), np.split(lengths, HISTORIES))
-    low, high = zip(*map(_interval, outcome, zip(*others, strict=True)), strict=True)
+    others = map(_shares, np.split(ends, HISTORIES), np.split(lengths, HISTORIES), strict=True)
+    low, high = zip(*map(_interval, outcome, zip(*others, strict=True), strict=True), strict=True)
     return Chances(percent, outcome, by_luck, Shares._make(low), Shares._make(high))
 
 
@@ -97,7 +97,7 @@ def _next_days(places: NDArray[np.int64], count: int, random: np.random.Generato
 
 
 def _attempt(
-    days: Days,
+    days: EquityDays,
     histories: NDArray[np.int64],
     each: int,
     rules: ChallengeSettings,

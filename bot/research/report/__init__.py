@@ -34,9 +34,9 @@ def write_results(
     baselines: Mapping[str, Run] = {},
     cards: Sequence[Card] = (),
     warnings: Sequence[str] = (),
-    finding: "Finding | None" = None,
-    tuning: "SearchResult | None" = None,
-    odds: "Odds | None" = None,
+    finding: Finding | None = None,
+    tuning: SearchResult | None = None,
+    odds: Odds | None = None,
     live: bool = False,
     tables: bool = True,
 ) -> Path:

@@ -109,7 +109,7 @@ def trade_table(trades: pd.DataFrame) -> dict[str, Any]:
     return {"columns": {str(name): column.tolist() for name, column in shown.items()}, "reasons": list(reasons)}
 
 
-def chances(odds: "Odds") -> dict[str, list[float]]:
+def chances(odds: Odds) -> dict[str, list[float]]:
     """Of passing, by risk per trade."""
     kinds = "outcome", "by_luck", "low", "high"
     passed = {kind: [getattr(risk, kind).passed for risk in odds.risks] for kind in kinds}

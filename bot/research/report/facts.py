@@ -62,7 +62,7 @@ def with_reasons(run: Run) -> pd.DataFrame:
     trades = run.trades.assign(number=range(1, len(run.trades) + 1))
     for end in "entry", "exit":
         trades[f"{end}_reason"] = pd.Series(
-            map(said, trades["symbol"], trades[f"{end}_time"].astype("int64")), dtype=str
+            map(said, trades["symbol"], trades[f"{end}_time"].astype("int64"), strict=True), dtype=str
         )
     trades["exit_reason"] = trades["exit_reason"].where(trades["cause"] == "signal", "")
     return trades

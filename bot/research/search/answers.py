@@ -37,7 +37,7 @@ def answers(strategy: Strategy, bars: Bars, may_trade: np.ndarray) -> Columns | 
             strategy.preview(bars)
             given = _ask(strategy.decide, strategy, bars, may_trade)
         return _as_columns(given)
-    except (_Peeked, UserError, TypeError, ValueError, OverflowError):
+    except _Peeked, UserError, TypeError, ValueError, OverflowError:
         return None
 
 

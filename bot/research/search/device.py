@@ -1,7 +1,7 @@
 """One symbol's history on the OpenCL device, where many settings trade it side by side."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,9 +33,12 @@ RULES = {
 
 
 class DeviceMarket:
-    def __init__(self, config: Config, market: Market, cuts: Sequence[int]) -> None:
+    def __init__(self, config: Config, market: Market, cuts: Sequence[int], searched: Collection[str]) -> None:
         """`config` is the symbol's own. A new block of results begins at each of the times in `cuts`."""
         self._config, self._terms = config, market.terms
+        breaks_even = config.risk.break_even_atr or "break_even_atr" in searched
+        self._most_units = 1 if breaks_even else MOST_UNITS
+        """Where several units break even depends on which of their tickets were closed, and only a replay knows."""
         bars, terms = market.bars, market.terms
         self._origin = money.on_tick(terms, float(bars["open"][len(bars) // 2]))
         """Prices count from here, so that single precision holds every tick."""
@@ -70,7 +73,7 @@ class DeviceMarket:
     def pack(self, columns: Columns) -> tuple[NDArray[np.int8], NDArray[np.float32] | None] | None:
         """One set of answers as the kernel takes it, or None if it cannot."""
         units, pitch = columns["units"], self._track.pitch
-        if max(units.max(), -units.min()) > MOST_UNITS:
+        if max(units.max(), -units.min()) > self._most_units:
             return None
         wanted = np.zeros(pitch, np.int8)
         wanted[: len(units)] = units

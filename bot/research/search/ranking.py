@@ -22,7 +22,7 @@ MOST_ERRORS = 5
 """Whose words are kept."""
 
 
-class Marks(NamedTuple):
+class Ranking(NamedTuple):
     places: Places
     """Rising."""
     sums: NDArray[np.float32]
@@ -31,7 +31,7 @@ class Marks(NamedTuple):
     """By place."""
 
     @classmethod
-    def joined(cls, parts: Sequence["Marks"]) -> "Marks":
+    def joined(cls, parts: Sequence[Ranking]) -> Ranking:
         places = np.sort(np.concatenate([part.places for part in parts]))
         sums = np.empty((len(places), *parts[0].sums.shape[1:]), np.float32)
         for part in parts:
@@ -54,7 +54,8 @@ class Ranker:
     @cached_property
     def _on_device(self) -> list[DeviceMarket]:
         config = applied(self.config, self.space.setting(0))
-        return [DeviceMarket(config.for_symbol(market.symbol), market, self.cuts) for market in self.markets]
+        searched = self.space.risk_keys
+        return [DeviceMarket(config.for_symbol(market.symbol), market, self.cuts, searched) for market in self.markets]
 
     def needs_replays(self, place: int) -> bool:
         """As far as the first bars show."""
@@ -63,10 +64,11 @@ class Ranker:
         market, config = self.markets[0], applied(self.config, self.space.setting(place))
         strategy = self.strategy(config, market)
         bars = market.bars[: strategy.warmup + 2000]
-        return answers(strategy, bars, self._on_device[0].may_trade[: len(bars)]) is None
+        columns = answers(strategy, bars, self._on_device[0].may_trade[: len(bars)])
+        return columns is None or self._on_device[0].pack(columns) is None
 
-    def rank(self, places: Places) -> Marks:
-        marks = Marks(places, np.full((len(places), len(self.cuts) + 1, 2), np.nan, np.float32), {})
+    def rank(self, places: Places) -> Ranking:
+        marks = Ranking(places, np.full((len(places), len(self.cuts) + 1, 2), np.nan, np.float32), {})
         _, firsts, counts = np.unique(places // self.space.per_signals, return_index=True, return_counts=True)
         packed, ranked = [], []
         for first, count in zip(firsts.tolist(), counts.tolist(), strict=True):
@@ -111,7 +113,7 @@ class Ranker:
             if axis.name.startswith(RISK)
         }
 
-    def _replay_each(self, rows: range, marks: Marks) -> None:
+    def _replay_each(self, rows: range, marks: Ranking) -> None:
         for row in rows:
             try:
                 marks.sums[row] = self.replayed(marks.places[row])

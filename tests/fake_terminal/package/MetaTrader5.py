@@ -55,7 +55,7 @@ def _ask(name, *arguments, **keywords):
         _pipe.write(json.dumps([name, arguments, keywords, os.getpid()]).encode() + b"\n")
         _pipe.flush()
         answer = json.loads(_pipe.readline())
-    except (OSError, ValueError):
+    except OSError, ValueError:
         answer = {"error": [-10002, "IPC recv failed"]}
     if answer.get("act") == "die":
         os._exit(3)
@@ -102,7 +102,7 @@ def initialize(path=None, /, **keywords):
 
 def _positional(name, *kinds):
     def function(*arguments):
-        if len(arguments) != len(kinds) or not all(map(_fits, arguments, kinds)):
+        if len(arguments) != len(kinds) or not all(map(_fits, arguments, kinds, strict=True)):
             return _fail(-2, "Invalid arguments")
         return _ask(name, *arguments)
 
