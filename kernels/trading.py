@@ -17,7 +17,7 @@ LAUNCH_STEPS = 2e8
 """Of all traders together. Longer launches would keep Ctrl+C waiting."""
 MOST_UNITS = 127
 
-Floats = NDArray[np.float64]
+type Floats = NDArray[np.float64]
 
 
 class Payoffs(NamedTuple):

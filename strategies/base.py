@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 from strategies.parameters import Parameter
 
-Bars = NDArray[np.void]
+type Bars = NDArray[np.void]
 """Closed bars, oldest first, with the fields time, open, high, low, close, volume and spread."""
 
-Floats = NDArray[np.float64]
-Vector = NDArray[np.float32]
+type Floats = NDArray[np.float64]
+type Vector = NDArray[np.float32]
 PerBar = Callable[[Bars], NDArray[Any]]
 
 LOOKBACK = 1000

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from bot.market.clock import Clock
 
-Times = NDArray[np.int64]
+type Times = NDArray[np.int64]
 
 HOUR, DAY, WEEK = 3600, 86_400, 7 * 86_400
 SUNDAY = 3 * DAY

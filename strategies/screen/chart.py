@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from strategies.base import Bars, Floats
 
-Places = NDArray[np.int64]
+type Places = NDArray[np.int64]
 
 HOUR, DAY = 3600, 86_400
 YEAR = 365.25 * DAY

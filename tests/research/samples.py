@@ -6,6 +6,19 @@ from bot.config import load
 from bot.data import demo
 from strategies.base import Signal, Strategy
 
+LAGS = """
+import numpy as np
+from strategies import indicators, parameter
+
+LAG, SIDE = parameter("lag", 1, range(1, 9)), parameter("side", "with", ["with", "against"])
+
+def signals(bars):
+    if LAG == 8:
+        raise ValueError("eight is too many")
+    move = indicators.previous(bars["close"] - bars["open"], LAG)
+    return np.nan_to_num(np.sign(move)) * (1 if SIDE == "with" else -1)
+"""
+
 
 class Rule(Strategy):
     def __init__(self, units, reason="by rule"):

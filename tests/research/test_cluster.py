@@ -6,6 +6,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from bot.research.search.optimization import Optimizer
+from tests.research.samples import LAGS
+
 pytest.importorskip("distributed")
 
 from distributed import get_client
@@ -56,6 +59,14 @@ def test_ones_own_strategy_gives_the_local_result_although_a_worker_is_killed(wo
     assert there.figures() == here.figures()
     assert there.run.trades.equals(here.run.trades)
     assert there.seeds["net_profit"].nunique() == 3
+
+
+def test_a_search_gives_the_local_result(workers, monkeypatch):
+    Path("lags.py").write_text(LAGS)
+    monkeypatch.setattr("bot.research.search.batches.SIGNAL_STEPS", 4000)
+    config = frictionless("strategy='lags.py'")
+    search = Optimizer(config, [market(config, momentum, 1000)])
+    assert search.choices(workers[0]).result == search.choices().result
 
 
 def test_a_population_ends_as_the_local_one_although_a_worker_is_killed(workers):

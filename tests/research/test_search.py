@@ -17,7 +17,7 @@ from bot.research.search.ranking import Ranker
 from bot.research.search.space import Axis, Space, space_of
 from tests.brokers.markets import walk
 from tests.cli.running import run
-from tests.research.samples import frictionless, market, saved
+from tests.research.samples import LAGS, frictionless, market, saved
 
 MEANS = """
 import numpy as np
@@ -31,18 +31,6 @@ def signals(bars):
     units = np.nan_to_num(UNITS * np.clip(gap * 1500, -1, 1)).round()
     side = np.sign(units)
     return Plan(units, stop=close - 0.004 * side, target=close + 0.003 * side) if OWN else units
-"""
-LAGS = """
-import numpy as np
-from strategies import indicators, parameter
-
-LAG, SIDE = parameter("lag", 1, range(1, 9)), parameter("side", "with", ["with", "against"])
-
-def signals(bars):
-    if LAG == 8:
-        raise ValueError("eight is too many")
-    move = indicators.previous(bars["close"] - bars["open"], LAG)
-    return np.nan_to_num(np.sign(move)) * (1 if SIDE == "with" else -1)
 """
 PEEKS = 'from strategies import parameter\nLAG = parameter("lag", 1, [1, 2, 3])\n' + (
     "def decide(bars, situation): return situation.units * 0 + (1 if bars[-LAG][4] < bars[-LAG][1] else -1)\nWARMUP = 3"

@@ -14,8 +14,8 @@ QUOTES = ("bid", "ask")
 ROLES = ("date", "time", *PRICES, *QUOTES, "volume", "spread")
 MAX_ROWS = 20_000_000
 
-Ints = NDArray[np.int64]
-Mask = NDArray[np.bool_]
+type Ints = NDArray[np.int64]
+type Mask = NDArray[np.bool_]
 
 
 @dataclass

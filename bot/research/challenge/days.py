@@ -11,7 +11,7 @@ from bot.market.market import Market
 from bot.research.challenge.odds import EquityDays
 from strategies.base import Floats
 
-Times = NDArray[np.int64]
+type Times = NDArray[np.int64]
 
 
 def days_of(run: Run, markets: list[Market], config: Config, percent: float) -> EquityDays:

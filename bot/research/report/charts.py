@@ -104,7 +104,7 @@ def trade_table(trades: pd.DataFrame) -> dict[str, Any]:
         exit_time=1000 * trades["exit_time"].astype("int64"),
         entry_reason=places[: len(trades)],
         exit_reason=places[len(trades) :],
-        costs=trades[list(COSTS)].sum(axis=1).round(2),
+        costs=trades.filter(COSTS).sum(axis=1).round(2),
     )
     return {"columns": {str(name): column.tolist() for name, column in shown.items()}, "reasons": list(reasons)}
 

@@ -21,8 +21,9 @@ def heat_maps(space: Space, places: Places, scores: Floats, best: int) -> list[H
     sides = {axis: _side(space, places, axis, best) for axis, size in enumerate(space.shape) if size > 1}
     effects = {axis: np.nanstd(_means(cells, scores, len(labels))) for axis, (cells, labels) in sides.items()}
     axes = sorted(sides, key=lambda axis: -effects[axis])[:MOST_AXES]
+    pairs: list[tuple[int, int | None]] = [*combinations(axes, 2)]
     maps = []
-    for across, down in [*combinations(axes, 2)] or [(axes[0], None)]:
+    for across, down in pairs or [(axes[0], None)]:
         cells, columns = sides[across]
         lines, rows = (0, []) if down is None else sides[down]
         means = _means(lines * len(columns) + cells, scores, max(len(rows), 1) * len(columns)).reshape(-1, len(columns))

@@ -46,7 +46,7 @@ class Optimized(NamedTuple):
     def figures(self) -> dict[str, Any]:
         """Ready for JSON."""
         tuning = self.tuning
-        tables = {"choices": tuning.choices, "heat_maps": tuning.heat_maps, "failures": tuning.failures}
+        tables: dict[str, Any] = {"choices": tuning.choices, "heat_maps": tuning.heat_maps, "failures": tuning.failures}
         rows = {name: [row._asdict() for row in table] for name, table in tables.items()}
         return self.finding.figures() | tuning._asdict() | rows
 

@@ -24,7 +24,7 @@ MOST_SETTINGS = 10**9
 OFF_AT_ZERO = {f"{RISK}{key}" for key in ("stop_atr", "target_atr", "trail_atr", "break_even_atr", "max_bars")}
 """For these, 0 lies next to the largest value rather than the smallest."""
 
-Places = NDArray[np.int64]
+type Places = NDArray[np.int64]
 
 
 class Axis(NamedTuple):
