@@ -31,7 +31,7 @@ PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 REFERENCE = [page.read_text("utf-8") for page in ROOT.glob("docs/reference/**/*.md")]
 CODE_BLOCK = re.compile(r"(?ms)^ *```(\w*)\n(.*?)^ *```")
 SHARED_OPTIONS = {"--config", "--set", "--json", "--help"}
-ON_HISTORY = ("init", "inspect", "replay", "train", "validate")
+ON_HISTORY = ("init", "inspect", "replay", "train", "validate", "optimize", "challenge")
 BRIEF = """
 evd = { passes = 1, agents = 1, updates_per_bar = 0.1 }
 genetic = { generations = 2, population = 8 }
