@@ -43,7 +43,7 @@ def main() -> int:
     config, gaps = load(None, [SETTINGS]), []
     market = demo.planted_market(lambda moves, hour: 0.004 * sum(moves[-24:]), config, 0, YEARS * demo.BARS_A_YEAR)
     midnights = np.flatnonzero(market.bars["time"] % 86_400 == 0)
-    starts = midnights[50:-DAYS - 1 : DAYS_APART].tolist()
+    starts = midnights[50 : -DAYS - 1 : DAYS_APART].tolist()
     print(f"`challenge`, then {len(starts)} replays\n\n| Risk | Passes | Fails daily | Fails total | Out of time |")
     print("|---|---|---|---|---|")
     for risk in challenge(config, [market]).odds.risks:

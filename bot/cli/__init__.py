@@ -26,6 +26,8 @@ COMMANDS = {
     "fetch": "Download bars and terms from the terminal.",
     "doctor": "Check the device, the terminal and the account.",
     "status": "Show positions, limits and the last decision.",
+    "dashboard": "Serve a local page that shows and steers the bot.",
+    "telegram": "Answer Telegram commands, also while the bot is down.",
     "pause": "Open no new positions until resumed.",
     "resume": "Lift a pause or a halt.",
     "flatten": "Close the bot's positions.",

@@ -24,6 +24,10 @@ def command(
     With no model, a learner first trains on the terminal's history. A restart goes on where the last run ended.
     """
     config = options.configure(config_file, overrides, strategy, model)
+    if config.telegram.token and not (dry_run or once):
+        from bot.telegram.listener import listen_beside  # needs the extra
+
+        listen_beside(config)
     status = live(config, file_in_use(config_file), seed=seed, dry_run=dry_run, once=once)
     if as_json:
         options.print_json(status)

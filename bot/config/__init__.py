@@ -10,6 +10,7 @@ from bot.config.broker import Costs, Simulator, TerminalSettings
 from bot.config.checking import checked
 from bot.config.market import PER_SYMBOL, MarketSettings, Symbol
 from bot.config.reading import anchored, merged, parse_override, read_file
+from bot.config.remote import DashboardSettings, TelegramSettings
 from bot.config.research import ChallengeSettings, RunsSettings, ValidationSettings
 from bot.config.trading import ACCOUNT_WIDE, Live, Notify, Retrain, Risk
 from bot.market.bars import TIMEFRAMES
@@ -51,6 +52,8 @@ class Config(Settings):
     terminal: TerminalSettings = TerminalSettings()
     live: Live = Live()
     notify: Notify = Notify()
+    dashboard: DashboardSettings = DashboardSettings()
+    telegram: TelegramSettings = TelegramSettings()
     retrain: Retrain = Retrain()
     validation: ValidationSettings = ValidationSettings()
     challenge: ChallengeSettings = ChallengeSettings()

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, redirect_stderr, suppress
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +21,7 @@ def logging_to(file: Path) -> Iterator[None]:
     try:
         yield
     finally:
-        with suppress(OSError):
+        with redirect_stderr(None), suppress(OSError):  # on a full disk, Python complains of the file's unwritten lines
             logger.remove()
 
 

@@ -7,7 +7,7 @@ import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from threading import Lock, Thread
 from typing import Any
 
@@ -34,17 +34,22 @@ def at_once(function: Callable[..., Any], *arguments: Any) -> Future:
 
 
 def in_background(function: Callable[..., Any], *arguments: Any) -> Future:
+    """After any earlier training, and at the lowest priority."""
+    return beside(function, *arguments, training=True)
+
+
+def beside(function: Callable[..., Any], *arguments: Any, training: bool = False) -> Future:
     future: Future = Future()
-    Thread(target=_supervise, args=[future, function, arguments], daemon=True).start()
+    Thread(target=_supervise, args=[future, function, arguments, training], daemon=True).start()
     return future
 
 
-def _supervise(future: Future, function: Callable[..., Any], arguments: tuple[Any, ...]) -> None:
-    with _one_at_a_time:
+def _supervise(future: Future, function: Callable[..., Any], arguments: tuple[Any, ...], training: bool) -> None:
+    with _one_at_a_time if training else nullcontext():
         try:
             # In a group of its own it never hears Ctrl+C, not even while it starts. It ends with this process.
             ended = subprocess.run(
-                [sys.executable, "-P", "-m", __name__, str(os.getpid())],
+                [sys.executable, "-P", "-m", __name__, str(os.getpid()), *["training"] * training],
                 input=pickle.dumps((function, arguments)),
                 stdout=subprocess.PIPE,
                 env=os.environ | {"PYTHONPATH": os.pathsep.join(_SEARCH_PATH)},
@@ -53,15 +58,16 @@ def _supervise(future: Future, function: Callable[..., Any], arguments: tuple[An
             )
             result, failure = pickle.loads(ended.stdout)
         except (EOFError, OSError, pickle.UnpicklingError) as error:
-            result, failure = None, f"the training process ended early ({type(error).__name__})"
+            result, failure = None, f"its process ended early ({type(error).__name__})"
     if failure:
         future.set_exception(UserError(failure))
     else:
         future.set_result(result)
 
 
-def _work(parent: int) -> None:
-    give_way()
+def _work(parent: int, training: bool) -> None:
+    if training:
+        give_way()
     end_with(parent)
     with os.fdopen(os.dup(1), "wb") as answer:
         os.dup2(2, 1)  # whatever is printed must not get into the answer
@@ -86,4 +92,4 @@ def _await_end(parent: int) -> None:
 
 
 if __name__ == "__main__":
-    _work(parent=int(sys.argv[1]))
+    _work(parent=int(sys.argv[1]), training="training" in sys.argv)

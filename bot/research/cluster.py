@@ -16,8 +16,6 @@ from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple, Self
 
 from bot.config import Config
-from bot.config.broker import TerminalSettings
-from bot.config.trading import Notify
 from bot.models.strategy_file import BUILT_IN, sources
 from kernels.errors import UserError
 from kernels.files import replacing
@@ -147,8 +145,9 @@ def _relocated(places: Mapping[str, str], config: Config) -> Config:
 
 
 def without_secrets(config: Config) -> Config:
-    """No worker needs a login or a notifier's token."""
-    return config.model_copy(update={"terminal": TerminalSettings(), "notify": Notify()})
+    """No worker needs a login or a token."""
+    tables = "terminal", "notify", "dashboard", "telegram"
+    return config.model_copy(update={name: Config.model_fields[name].default for name in tables})
 
 
 class _Parcel:

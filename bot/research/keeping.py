@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from bot.research.challenge.attempts import Challenge
     from bot.research.validation import Finding
 
-PRIVATE = {"terminal", "notify", "live", "runs"}
+PRIVATE = {"terminal", "notify", "dashboard", "telegram", "live", "runs"}
 """Tables that shape no result."""
 
 

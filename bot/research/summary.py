@@ -42,7 +42,8 @@ class SymbolResult(NamedTuple):
 def by_symbol(run: Run) -> dict[str, SymbolResult]:
     trades = run.trades
     return {
-        symbol: _of_trades(trades.loc[trades["symbol"] == symbol]) for symbol in (*run.bars, *trades["symbol"].unique())
+        symbol: _of_trades(pd.DataFrame(trades[trades["symbol"] == symbol]))
+        for symbol in (*run.bars, *trades["symbol"].unique())
     }
 
 

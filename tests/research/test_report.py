@@ -1,3 +1,4 @@
+import base64
 import csv
 import html
 import re
@@ -15,9 +16,11 @@ from bot.research.report import charts, write_results
 from bot.research.report.breakdowns import breakdowns, ups_and_downs
 from bot.research.report.facts import with_reasons
 from bot.research.search.result import HeatMap, SearchResult
+from strategies import Plan
 from strategies.base import Signal
 from strategies.learner import Card
 from tests.cli.running import run
+from tests.engine import plays
 from tests.engine.plays import START, play
 from tests.fake_terminal import FakeTerminal
 from tests.live.rig import Bench
@@ -166,3 +169,16 @@ def test_a_heat_map_frames_the_choice_and_the_odds_stand_beside_luck():
     assert re.findall(r' chosen"[^>]*>([^<]*)', page) == ["0.70", "0.40"]
     assert "&lt;slow&gt; down" in page and "overfitted is 25%" in page
     assert "<b>62%</b> <small>(40% to 80%)</small><br><small>no edge: 48%</small>" in page
+
+
+def test_the_chart_has_each_level_for_as_long_as_it_stood():
+    waiting = Plan(1, entry=1.102, stop=1.095, target=1.11)
+    played = plays.play([0, 0, 30, 30, 30], [waiting, waiting, waiting, Plan(1, stop=1.099)])
+    levels = charts.candles(plays.market(0), "H1", played.decided)["levels"]
+
+    def stretches(kind):
+        first, last, price = (np.frombuffer(base64.b64decode(column)) for column in levels[kind].values())
+        return [*zip((first / 1000 - plays.START) / 3600, (last / 1000 - plays.START) / 3600, price, strict=True)]
+
+    assert stretches("order") == [(0, 2, 1.102)]
+    assert (stretches("stop"), stretches("target")) == ([(3, 4, 1.099)], [(3, 4, 1.11)])

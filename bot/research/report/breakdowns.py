@@ -7,6 +7,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from bot.journal.run import Run
+from bot.research.report.pages import duration
 from bot.research.summary import daily, drawdown, money, results
 
 WEEKDAYS = "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"
@@ -72,8 +73,8 @@ def ups_and_downs(run: Run) -> dict[str, str]:
         "Best day": f"{money(days.max())} on {days.idxmax():%Y-%m-%d}" if len(days) else "-",
         "Worst day": f"{money(days.min())} on {days.idxmin():%Y-%m-%d}" if len(days) else "-",
         "Longest losing streak": f"{len(streak)} in a row, {money(sum(streak))}" if streak else "none",
-        "Longest time below a peak": _duration(_longest_below_a_peak(run)),
-        "Usual time in a trade": _duration(held),
+        "Longest time below a peak": duration(_longest_below_a_peak(run).total_seconds()),
+        "Usual time in a trade": duration(held.total_seconds()),
     }
 
 
@@ -85,10 +86,3 @@ def _longest_below_a_peak(run: Run) -> pd.Timedelta:
 
 def _mean(amounts: pd.Series) -> str:
     return money(amounts.mean()) if len(amounts) else "-"
-
-
-def _duration(time: pd.Timedelta) -> str:
-    minutes = time.total_seconds() / 60
-    if minutes < 120:
-        return f"{minutes:.0f} min"
-    return f"{minutes / 60:.0f} hours" if minutes < 48 * 60 else f"{minutes / 1440:,.0f} days"

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from bot.engine.records import Decision
 from bot.journal.run import COSTS, Run
 from bot.market.bars import TIMEFRAMES
 from bot.market.market import Market
@@ -42,7 +43,7 @@ def everything(
             curves.setdefault(name, []).append({"name": label, "x": _packed(steps), "y": _packed(kept)})
     return {
         "equity": [_equity_of(name, each, start) for name, each in runs.items()],
-        "candles": [candles(market.between(start, run.end), timeframe, run) for market in markets],
+        "candles": [candles(market.between(start, run.end), timeframe, run.decided) for market in markets],
         "curves": list(curves.values()),
         "trades": trade_table(trades.tail(MOST_TRADES)),
     }
@@ -72,7 +73,7 @@ def equity(name: str, times: Floats, values: Floats, opening: float) -> dict[str
     return {"name": name, **packed}
 
 
-def candles(market: Market, timeframe: str, run: Run) -> dict[str, Any]:
+def candles(market: Market, timeframe: str, decided: Sequence[Decision]) -> dict[str, Any]:
     bars = market.bars
     width = math.ceil(len(bars) / MOST_CANDLES) or 1
     firsts = np.arange(0, len(bars), width)
@@ -85,15 +86,28 @@ def candles(market: Market, timeframe: str, run: Run) -> dict[str, Any]:
     }
     packed = {name: _packed(column) for name, column in columns.items()}
     size = {"width": width, "duration": 1000 * width * TIMEFRAMES[timeframe]}
-    levels = _levels(run, market.symbol)
+    levels = _levels([each for each in decided if each.symbol == market.symbol], TIMEFRAMES[timeframe])
     return {"symbol": market.symbol, "digits": market.terms.digits, "levels": levels, **size, **packed}
 
 
-def _levels(run: Run, symbol: str) -> dict[str, dict[str, str]]:
-    """The stretches of time over which a stop stood at one price."""
-    trades = run.trades[(run.trades["symbol"] == symbol) & (run.trades["stop"] != 0)].tail(MOST_TRADES)
-    first, last = (1000 * trades[end].astype("int64") for end in ("entry_time", "exit_time"))
-    return {"stop": {"from": _packed(first), "to": _packed(last), "price": _packed(trades["stop"])}}
+def _levels(decided: Sequence[Decision], seconds: int) -> dict[str, dict[str, str]]:
+    """The stretches of time over which a stop, a target or a resting order stood at one price."""
+    prices = {
+        "stop": [(bar.time, bar.stop) for bar in decided if bar.stop],
+        "target": [(bar.time, bar.target) for bar in decided if bar.target],
+        "order": [(bar.time, price) for bar in decided for _, price in bar.resting],
+    }
+    return {kind: _stretches(stood, seconds) for kind, stood in prices.items() if stood}
+
+
+def _stretches(stood: Sequence[tuple[int, float]], seconds: int) -> dict[str, str]:
+    times, prices = np.transpose(stood)
+    order = np.lexsort([times, prices])
+    times, prices = times[order], prices[order]
+    begins = np.r_[True, (np.diff(prices) != 0) | (np.diff(times) > seconds)]
+    latest = times[begins].argsort()[-MOST_TRADES:]
+    first, last = times[begins][latest], times[np.roll(begins, -1)][latest]
+    return {"from": _packed(1000 * first), "to": _packed(1000 * last), "price": _packed(prices[begins][latest])}
 
 
 def trade_table(trades: pd.DataFrame) -> dict[str, Any]:

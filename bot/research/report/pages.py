@@ -31,5 +31,12 @@ def minute(time: int) -> str:
     return iso(time)[:16].replace("T", " ")
 
 
+def duration(seconds: float) -> str:
+    for unit, length in ("days", 86_400), ("hours", 3600), ("min", 60):
+        if seconds >= 2 * length:
+            return f"{seconds / length:,.0f} {unit}"
+    return f"{seconds:.0f} s"
+
+
 def tone(amount: float) -> str:
     return "gain" if amount >= 0.005 else "loss" if amount <= -0.005 else ""

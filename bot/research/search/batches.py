@@ -13,7 +13,7 @@ from zipfile import BadZipFile
 import numpy as np
 
 from bot.research import cluster, cores
-from bot.research.search.ranking import Ranker, Ranking
+from bot.research.search.ranking import Ranker, Scorecard
 from bot.research.search.space import Places
 from kernels.files import replacing
 
@@ -48,7 +48,7 @@ class Batches(ExitStack):
         self._device_is_busy = vectorised and not replays and ranker.space.per_signals > 200
         self._begun = False
 
-    def rank(self, places: Places) -> Ranking:
+    def rank(self, places: Places) -> Scorecard:
         batches, parts = list(self._split(places)), []
         if not self._begun:
             parts.append(self._first(batches.pop(0)))
@@ -60,7 +60,7 @@ class Batches(ExitStack):
             else:
                 left.append(batch)
         parts += map(self._keep, self._ranked(left))
-        return Ranking.joined(parts)
+        return Scorecard.joined(parts)
 
     def forget(self) -> None:
         shutil.rmtree(self._folder, ignore_errors=True)
@@ -73,14 +73,14 @@ class Batches(ExitStack):
             yield places[start:end]
             start = end
 
-    def _first(self, batch: Places) -> Ranking:
+    def _first(self, batch: Places) -> Scorecard:
         """Always done anew: a strategy may read other files, and this tells whether they have changed."""
         self._begun, marks = True, self._ranker.rank(batch)
         if (kept := self._kept(batch)) and not np.array_equal(kept.sums, marks.sums, equal_nan=True):
             self.forget()
         return self._keep(marks)
 
-    def _ranked(self, batches: Sequence[Places]) -> Iterator[Ranking]:
+    def _ranked(self, batches: Sequence[Places]) -> Iterator[Scorecard]:
         if self._scheduler:
             workers, shared = self._workers
             return (marks for _, marks in workers.map(_there, shared, batches))
@@ -97,21 +97,21 @@ class Batches(ExitStack):
     def _path(self, batch: Places) -> Path:
         return self._folder / f"{hashlib.sha256(batch.tobytes()).hexdigest()[:24]}.npz"
 
-    def _keep(self, marks: Ranking) -> Ranking:
+    def _keep(self, marks: Scorecard) -> Scorecard:
         with replacing(self._path(marks.places)) as draft, draft.open("wb") as file:
             np.savez(file, sums=marks.sums, errors=json.dumps(list(marks.errors.items())))
         self._advance(len(marks.places))
         return marks
 
-    def _kept(self, batch: Places) -> Ranking | None:
+    def _kept(self, batch: Places) -> Scorecard | None:
         try:
             with np.load(self._path(batch)) as file:
-                return Ranking(batch, file["sums"], dict(json.loads(str(file["errors"]))))
+                return Scorecard(batch, file["sums"], dict(json.loads(str(file["errors"]))))
         except FileNotFoundError, BadZipFile, EOFError, ValueError:
             return None
 
 
-def _there(shared: tuple[Ranker, cluster.Luggage], batch: Places) -> Ranking:
+def _there(shared: tuple[Ranker, cluster.Luggage], batch: Places) -> Scorecard:
     ranker, luggage = shared
     with luggage.unpacked() as relocated:
         own = copy(ranker)

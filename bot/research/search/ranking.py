@@ -22,7 +22,7 @@ MOST_ERRORS = 5
 """Whose words are kept."""
 
 
-class Ranking(NamedTuple):
+class Scorecard(NamedTuple):
     places: Places
     """Rising."""
     sums: NDArray[np.float32]
@@ -31,7 +31,7 @@ class Ranking(NamedTuple):
     """By place."""
 
     @classmethod
-    def joined(cls, parts: Sequence[Ranking]) -> Ranking:
+    def joined(cls, parts: Sequence[Scorecard]) -> Scorecard:
         places = np.sort(np.concatenate([part.places for part in parts]))
         sums = np.empty((len(places), *parts[0].sums.shape[1:]), np.float32)
         for part in parts:
@@ -67,8 +67,8 @@ class Ranker:
         columns = answers(strategy, bars, self._on_device[0].may_trade[: len(bars)])
         return columns is None or self._on_device[0].pack(columns) is None
 
-    def rank(self, places: Places) -> Ranking:
-        marks = Ranking(places, np.full((len(places), len(self.cuts) + 1, 2), np.nan, np.float32), {})
+    def rank(self, places: Places) -> Scorecard:
+        marks = Scorecard(places, np.full((len(places), len(self.cuts) + 1, 2), np.nan, np.float32), {})
         _, firsts, counts = np.unique(places // self.space.per_signals, return_index=True, return_counts=True)
         packed, ranked = [], []
         for first, count in zip(firsts.tolist(), counts.tolist(), strict=True):
@@ -113,7 +113,7 @@ class Ranker:
             if axis.name.startswith(RISK)
         }
 
-    def _replay_each(self, rows: range, marks: Ranking) -> None:
+    def _replay_each(self, rows: range, marks: Scorecard) -> None:
         for row in rows:
             try:
                 marks.sums[row] = self.replayed(marks.places[row])

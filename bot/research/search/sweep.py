@@ -7,7 +7,7 @@ import numpy as np
 from bot.research.search import breeding, overfitting
 from bot.research.search.batches import Batches
 from bot.research.search.choosing import plateaus, ratios
-from bot.research.search.ranking import Ranking
+from bot.research.search.ranking import Scorecard
 from bot.research.search.space import Places, Space
 from kernels.errors import UserError
 from strategies.base import Floats
@@ -47,7 +47,7 @@ class Sweep:
                 places, left = self.marks.places, min(budget, space.size) - len(self.marks.places)
                 if count := left // ((choices - choice) * GENERATIONS - generation):
                     children = breeding.offspring(space, places, self.scores(choice), count, random)
-                    self.marks = Ranking.joined([self.marks, batches.rank(children)]) if len(children) else self.marks
+                    self.marks = Scorecard.joined([self.marks, batches.rank(children)]) if len(children) else self.marks
             self._candidates.append(self.marks.places)
 
     @property
