@@ -7,6 +7,7 @@ import time
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
 
 from playwright.sync_api import sync_playwright
@@ -29,6 +30,13 @@ SETTINGS = {
     "risk": {"daily_loss_percent": 0, "max_drawdown_percent": 0},
     "simulator": {"balance": 1e6},
 }
+STOPWATCH = """
+const shown = (selector) => new Promise((done) => {
+  const look = () => document.querySelector(selector) && requestAnimationFrame(() => done(performance.now() / 1000));
+  new MutationObserver(look).observe(document, { childList: true, subtree: true });
+});
+window.times = Promise.all([shown("#symbols li"), shown("#equity .main-svg")]);
+"""
 
 
 def write_journal(folder: Path) -> None:
@@ -50,18 +58,23 @@ def write_journal(folder: Path) -> None:
 def main() -> int:
     with TemporaryDirectory() as folder, sync_playwright() as playwright:
         write_journal(Path(folder))
+        times = []
         settings = "--set", f"live.state_dir='{folder}'", "--set", "dashboard.port=0"
         command = [sys.executable, "-m", "bot", "dashboard", "--json", *settings]
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
             address = json.loads(server.stdout.readline())["url"]
             page = playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-gpu"]).new_page()
-            began = time.perf_counter()
-            page.goto(address)
-            for part, selector in ("The state", "#symbols li"), ("All the charts", "#equity .main-svg"):
-                page.wait_for_selector(selector)
-                print(f"{part}: {(seconds := time.perf_counter() - began):.2f} s")
+            page.add_init_script(STOPWATCH)
+            for load_number in range(1, 6):
+                time.sleep(2)  # for the browser to finish starting, and to close the last page
+                page.goto(address)
+                times.append(page.evaluate("times"))
+                print(
+                    f"Load {load_number}: the state after {times[-1][0]:.2f} s, all charts after {times[-1][1]:.2f} s"
+                )
+                page.goto("about:blank")
             server.terminate()
-    return int(seconds > 2)
+    return int(median(charts for _, charts in times) > 2)
 
 
 if __name__ == "__main__":

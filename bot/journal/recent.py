@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 import numpy as np
-from peewee import SQL, fn
+from peewee import SQL, Tuple, fn
 
 from bot.engine.records import Decision, Event, EventKind, Fill
 from bot.journal.database import Journal
@@ -27,10 +27,9 @@ class RecentJournal(Journal):
 
     def results(self, since: int = 0) -> tuple[Floats, Floats]:
         """The times of the bars and of the last poll, and what all our trades had made by each."""
-        rows: dict[int, float] = {}
-        for symbol in self.state.symbols:
-            own = DECISIONS.symbol == symbol, DECISIONS.time >= since
-            rows |= dict(self._rows(DECISIONS.select(DECISIONS.time, DECISIONS.result).where(*own).tuples()))
+        own = DECISIONS.symbol.in_(list(self.state.symbols)), DECISIONS.time >= since
+        by_bar = DECISIONS.select(DECISIONS.time, fn.MIN(DECISIONS.result)).where(*own).group_by(DECISIONS.time)
+        rows = dict(self._rows(by_bar.tuples()))
         if "result" in self.status:
             rows[self.status["time"] + 1] = self.status["result"]
         times, amounts = np.array(sorted(rows.items()), float).reshape(-1, 2).T
@@ -38,22 +37,18 @@ class RecentJournal(Journal):
 
     def last_trades(self, deals: int) -> Run:
         """The run of so many deals, with only the decisions that led to them."""
-        fills = self._records(Fill, DEALS.select().order_by(DEALS.id.desc()).limit(deals))[::-1]
-        causes = [decision for fill in fills for decision in self._decision_at(fill.symbol, fill.time)]
-        return self.as_run(causes, fills)
-
-    def as_run(self, decided: list[Decision], fills: list[Fill]) -> Run:
+        latest, earlier = DEALS.select().order_by(DEALS.id.desc()).limit(deals), DECISIONS.alias("earlier")
+        bar = earlier.select(fn.MAX(earlier.time)).where(
+            earlier.symbol == latest.c.symbol, earlier.time <= latest.c.time
+        )
+        causes = Tuple(DECISIONS.symbol, DECISIONS.time).in_(latest.select_from(latest.c.symbol, bar))
         accounts = self.state.accounts
         return Run(
             balance=accounts.opening,
             currency=accounts.currency,
             net_profit=self.status.get("result", 0.0),
             end=self.status.get("time", 0) + 1,
-            decided=decided,
-            fills=fills,
+            decided=self._records(Decision, DECISIONS.select().where(causes).order_by(DECISIONS.time)),
+            fills=self._records(Fill, latest)[::-1],
             events=[],
         )
-
-    def _decision_at(self, symbol: str, time: int) -> list[Decision]:
-        earlier = DECISIONS.select().where(DECISIONS.symbol == symbol, DECISIONS.time <= time)
-        return self._records(Decision, earlier.order_by(DECISIONS.time.desc()).limit(1))

@@ -20,6 +20,8 @@ from bot.web import saved_runs, views
 from bot.web.lock import TokenLock
 from kernels.errors import UserError
 
+KEEP_A_DAY = {"Cache-Control": "max-age=86400"}
+
 
 def application(config: Config, lock: TokenLock) -> Starlette:
     """Starlette runs each of these in a thread, so a `flatten` that waits holds up no other request."""
@@ -43,7 +45,7 @@ def application(config: Config, lock: TokenLock) -> Starlette:
 
     routes = [
         Route("/", lambda _: HTMLResponse(views.render("dashboard.html"))),
-        Route("/static/plotly.js", lambda _: Response(plotly, media_type="text/javascript")),
+        Route("/static/plotly.js", lambda _: Response(plotly, headers=KEEP_A_DAY, media_type="text/javascript")),
         Mount("/static/shared", StaticFiles(directory=SHARED)),
         Mount("/static", StaticFiles(directory=Path(__file__).with_name("static"))),
         Route("/api/now", lambda _: _json(views.now(folder))),

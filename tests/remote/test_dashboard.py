@@ -104,6 +104,7 @@ def test_it_shows_the_bot_and_steers_it_by_keyboard_after_a_question(serve, runn
     assert [texts(page, "#positions td")[place] for place in (0, 4)] == ["long 0.1", "1.11000"]
     expect(page.locator("#price .annotation", has_text="target 1.11000")).to_be_visible()
     expect(page.locator("#list tbody tr")).to_have_count(1)
+    expect(page.locator("#list tbody tr")).to_contain_text("scripted")
 
     page.get_by_label("Flatten all").press("Enter")
     page.keyboard.press("Enter")  # the focus is on Cancel

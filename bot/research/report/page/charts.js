@@ -8,7 +8,11 @@ const OPTIONS = { responsive: true, displayModeBar: false, showTips: false };
 // Under a finger, a drag must scroll the page. The buttons zoom there.
 const BY_FINGER = matchMedia("(pointer: coarse)").matches;
 
-const unpack = (text) => new Float64Array(Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0)).buffer);
+function unpack(text) {
+  const letters = atob(text);
+  return new Float64Array(new Uint8Array(letters.length).map((_, place) => letters.charCodeAt(place)).buffer);
+}
+
 // Plotly would show a number of milliseconds in the reader's time zone, but leaves text as it is.
 const stamp = (time) => new Date(time).toISOString().slice(0, 16).replace("T", " ");
 const count = (number) => number.toLocaleString("en-US");
