@@ -23,6 +23,8 @@ class Screen(Settings):
 
 class LearnerSettings(Settings):
     ARTICLE: ClassVar[dict[str, Any]]
+    SCREENED: ClassVar[dict[str, Any]]
+    """The defaults behind a screen, where a few inputs and rewards without noise are soon learnt."""
 
     preset: Literal["default", "article"] = "default"
     window: int = Field(24, ge=1, le=500)
@@ -51,6 +53,10 @@ class LearnerSettings(Settings):
             raise ValueError("inputs are read by the screen, so it must be the first of the layers")
         return self
 
+    def for_training(self) -> Self:
+        lighter = {key: value for key, value in self.SCREENED.items() if key not in self.model_fields_set}
+        return self.model_copy(update=lighter) if self.screen else self
+
     @property
     def screen(self) -> Screen | None:
         return self.layers[0] if self.layers and isinstance(self.layers[0], Screen) else None
@@ -78,6 +84,8 @@ class GeneticSettings(LearnerSettings):
         "output": "sigmoid", "population": 50, "generations": 1000, "patience": 0, "reward": "article",
         "risk_aversion": 0.0, "sampled": True, "elite": 0, "mutation": 0.01, "nudge": 0.0,
     }  # fmt: skip
+
+    SCREENED: ClassVar = {"patience": 10}
 
     layers: tuple[Annotated[Screen | Layer, Field(discriminator="kind")], ...] = Field(
         (Screen(), Dense(size=8)), max_length=32
@@ -118,6 +126,8 @@ class EvdSettings(LearnerSettings):
         "buffer": 1000, "min_buffer": 100, "batch": 1, "updates_per_bar": 100 / 24, "discount": 0.3, "double": False,
         "target": "passes", "learning_rate": 3e-4, "member_learning_rate": 3e-4, "settling": 0.0, "weight_decay": 0.0,
     }  # fmt: skip
+
+    SCREENED: ClassVar = {"passes": 1, "member_size": 16, "updates_per_bar": 0.5}
 
     layers: tuple[Annotated[Screen | Layer | Quantiles, Field(discriminator="kind")], ...] = Field(
         (Screen(), Dense(size=32)), max_length=32

@@ -74,7 +74,8 @@ class Job:
         self.strategy = self.config.strategy
         if self.strategy not in ("evd", "genetic"):
             raise UserError(f"Only evd and genetic can be trained, not {self.strategy}.")
-        self.recipe: LearnerSettings = getattr(self.config, self.strategy)
+        self.recipe: LearnerSettings = getattr(self.config, self.strategy).for_training()
+        self.config = self.config.model_copy(update={self.strategy: self.recipe})
         self.settings = self.recipe.model_dump(mode="json")
         self.features = FeaturesFile(self.recipe.inputs) if self.recipe.inputs else None
         if self.features:

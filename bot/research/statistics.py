@@ -50,14 +50,23 @@ def smallest_sharpe(years: float, trials: int, level: float) -> float:
     return (_NORMAL.inv_cdf(1 - level) + luckiest(trials)) / math.sqrt(years)
 
 
+def next_days(places: NDArray[np.int64], count: int, spell: float, random: np.random.Generator) -> NDArray[np.int64]:
+    """A step of the stationary bootstrap (Politis and Romano 1994): the day after, or once in a `spell` any day."""
+    draws = random.random(len(places)) * spell
+    after = np.where(draws < 1, (draws * count).astype(int), places + 1)
+    after[after == count] = 0
+    return after
+
+
 def total_interval(results: Floats, level: float, draws: int = 10_000) -> tuple[float, float]:
     """Bounds on the sum, each wrong with probability `level`. Whole spells are resampled, since calm days cluster."""
     if sharpe(results) == 0:
         return float(results.sum()), float(results.sum())
-    from arch.bootstrap import StationaryBootstrap  # takes a second to import, and replay has no use for it
-
-    spell = math.ceil(len(results) ** (1 / 3))
-    totals = StationaryBootstrap(spell, results, seed=0).apply(np.sum, draws)
+    random, spell = np.random.default_rng(0), math.ceil(len(results) ** (1 / 3))
+    places, totals = random.integers(len(results), size=draws), np.zeros(draws)
+    for _ in results:
+        totals += results[places]
+        places = next_days(places, len(results), spell, random)
     low, high = np.quantile(totals, [level, 1 - level])
     return float(low), float(high)
 

@@ -1,5 +1,6 @@
 """The chances of a challenge, from a history of days that is played again and again in another order."""
 
+from bot.research.statistics import next_days
 import math
 from typing import NamedTuple
 
@@ -90,10 +91,8 @@ def _interval(figure: float | None, others: tuple[float | None, ...]) -> tuple[f
 
 
 def _next_days(places: NDArray[np.int64], count: int, random: np.random.Generator) -> NDArray[np.int64]:
-    """Mostly the day after, so that streaks stay together: a stationary bootstrap."""
-    spell = max(math.sqrt(count) / 2, 2)
-    draws = random.random(len(places)) * spell
-    return np.where(draws < 1, (draws * count).astype(int), places + 1) % count
+    """Mostly the day after, so that streaks stay together."""
+    return next_days(places, count, max(math.sqrt(count) / 2, 2), random)
 
 
 def _attempt(
