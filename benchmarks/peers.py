@@ -2,8 +2,9 @@
 
 import timeit
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
+from types import SimpleNamespace
 from typing import Any
 
 import jax
@@ -13,6 +14,7 @@ import optax
 
 from benchmarks.jax_nets import Affine, Weights, forward, fqf, fresh, last, noise, quantile_loss, through
 from kernels.layers import Dense, Quantiles
+from strategies import Plan
 from strategies.actions import ACTIONS
 from strategies.base import Bars
 from strategies.features import WIDTH
@@ -86,8 +88,8 @@ def jax_update(settings: EvdSettings, runs: int = 5) -> float:
     return fastest(lambda: jax.block_until_ready(train(*start)), runs) / SCANNED * settings.updates_per_bar
 
 
-def backtesting_bar(bars: Bars, sides: Sequence[int] | None = None, runs: int = 5) -> float:
-    """Backtesting.py holding these sides with a stop, or else those of the 10/30 crossover."""
+def backtesting_seconds(bars: Bars, decide: Callable[..., Any] | None = None) -> float:
+    """Backtesting.py with a strategy file's `decide`, or else with the 10/30 crossover worked out beforehand."""
     import backtesting
     import pandas as pd
 
@@ -95,24 +97,26 @@ def backtesting_bar(bars: Bars, sides: Sequence[int] | None = None, runs: int = 
     prices = {name.title(): bars[name] for name in ("open", "high", "low", "close")}
     table = pd.DataFrame(prices, pd.to_datetime(bars["time"], unit="s"))
 
-    def crossover() -> np.ndarray:
-        return np.sign(table["Close"].rolling(10).mean() - table["Close"].rolling(30).mean())
-
-    class Follower(backtesting.Strategy):
+    class Crossover(backtesting.Strategy):
         def init(self) -> None:
-            self.sides = self.I(crossover if sides is None else lambda: sides)
+            self.sides = self.I(lambda: np.sign(table["Close"].rolling(10).mean() - table["Close"].rolling(30).mean()))
 
         def next(self) -> None:
-            if (side := self.sides[-1]) == self.sides[-2]:
-                return
-            if side:
-                (self.buy if side > 0 else self.sell)(size=1000, sl=self.data.Close[-1] - 0.01 * side)
-            else:
-                self.position.close()
+            if (side := self.sides[-1]) and side != self.sides[-2]:
+                (self.buy if side > 0 else self.sell)(size=1000, sl=self.data.Close[-1] - 0.006 * side)
+
+    class Planner(backtesting.Strategy):
+        def init(self) -> None:
+            pass
+
+        def next(self) -> None:
+            plan = decide({"close": self.data.Close}, SimpleNamespace(units=self.position.size // 1000))
+            if isinstance(plan, Plan):
+                (self.buy if plan.units > 0 else self.sell)(size=1000, sl=plan.stop, tp=plan.target)
 
     with warnings.catch_warnings(action="ignore"):
-        test = backtesting.Backtest(table, Follower, spread=1e-4, exclusive_orders=True)
-        return fastest(test.run, runs) / len(bars)
+        test = backtesting.Backtest(table, Planner if decide else Crossover, spread=1e-4, exclusive_orders=True)
+        return timeit.timeit(test.run, number=1)
 
 
 def numpy_flops() -> float:

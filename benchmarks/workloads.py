@@ -7,11 +7,8 @@ import numpy as np
 
 from bot.config import Config, load
 from bot.data import demo
-from bot.market.market import Market
 from bot.models import training
 from bot.models.evd import EPISODE
-from bot.research.replay import replay
-from strategies.base import Strategy
 from strategies.inputs import warmup
 
 BARS = 12_000
@@ -57,12 +54,3 @@ def generation(config: Config, bars: int = BARS, runs: int = 10) -> float:
 def evd_bar(config: Config, runs: int = 5) -> float:
     """The whole cycle: features, decision, risk, orders, journal, transition and update."""
     return steps(config, (1 + runs) * EPISODE)[1:].min() / EPISODE
-
-
-def replay_bar(config: Config, market: Market, strategy: Strategy, runs: int = 5) -> float:
-    def once() -> float:
-        began = time.perf_counter()
-        run = replay(config, [market], {market.symbol: strategy}, afresh=True)
-        return (time.perf_counter() - began) / len(run.decided)
-
-    return min(once() for _ in range(runs))

@@ -11,7 +11,7 @@ if __name__ == "__main__":
     from bot.cli import main
 
     # These keep records of every bar, which the garbage collector would search again and again, and once more at exit.
-    if sys.argv[1:2] in (["replay"], ["train"], ["validate"]):
+    if sys.argv[1:2] in (["replay"], ["train"], ["validate"], ["optimize"], ["challenge"]):
         gc.set_threshold(100_000)
     status = main()
     gc.freeze()

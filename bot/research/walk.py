@@ -1,10 +1,10 @@
 """Walking forward: each fold is traded by a strategy that has seen only earlier bars."""
 
-from operator import attrgetter
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
+from operator import attrgetter
 from pathlib import Path
 from typing import Literal, NamedTuple
 

@@ -1,6 +1,5 @@
 """The chances of a challenge, from a history of days that is played again and again in another order."""
 
-from bot.research.statistics import next_days
 import math
 from typing import NamedTuple
 
@@ -8,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bot.config.research import ChallengeSettings
+from bot.research.statistics import next_days
 from strategies.base import Floats
 
 ATTEMPTS = 10_000
