@@ -42,11 +42,11 @@ def signals(bars):
     return (indicators.sma(bars, FAST) > indicators.sma(bars, SLOW)).astype(int)
 """
 DECIDE = f"""{HEAD}
-WARMUP = LOOKBACK = SLOW
+WARMUP = SLOW
 
 def decide(bars, situation):
     close = bars["close"]
-    return int(close[-FAST:].sum() * SLOW > close.sum() * FAST)
+    return int(close[-FAST:].sum() * SLOW > close[-SLOW:].sum() * FAST)
 """
 
 
@@ -72,34 +72,52 @@ def speed(python: str = sys.executable) -> bool:
     print(f"Ranking 2,000 settings on 50,000 bars: {ours:.3f} s. The whole command: {whole.seconds:.1f} s")
     for name, seconds in peers.items():
         print(f"{name}: {seconds:.2f} s, {seconds / ours:.0f} times our ranking")
-    return decide_search(market.bars) and min(peers.values()) >= 10 * ours
+    return beside_backtesting(market.bars) and min(peers.values()) >= 10 * ours
 
 
-class Crossover(backtesting.Strategy):
-    fast, slow, stop = 10, 30, 1
+class BarByBar(backtesting.Strategy):
+    """The work of DECIDE."""
+
+    fast, slow = 10, 30
+
+    def init(self) -> None:
+        pass
+
+    def is_above(self) -> bool:
+        close = self.data.Close
+        return len(close) >= self.slow and close[-self.fast :].sum() * self.slow > close[-self.slow :].sum() * self.fast
+
+    def next(self) -> None:
+        if not self.is_above():
+            self.position.close()
+        elif not self.position:
+            self.buy(size=1000, sl=self.data.Close[-1] * (1 - 3 * ATR))
+
+
+class Beforehand(BarByBar):
+    """The work of SIGNALS."""
 
     def init(self) -> None:
         close = self.data.Close.s
         self.above = self.I(lambda: close.rolling(self.fast).mean() > close.rolling(self.slow).mean())
 
-    def next(self) -> None:
-        if not self.above[-1]:
-            self.position.close()
-        elif not self.position:
-            self.buy(size=1000, sl=self.data.Close[-1] * (1 - ATR * self.stop))
+    def is_above(self) -> bool:
+        return self.above[-1]
 
 
-def decide_search(bars: np.ndarray) -> bool:
+def beside_backtesting(bars: np.ndarray) -> bool:
     Path("decide.py").write_text(DECIDE)
-    _, ours = watched("optimize", "--data", "EURUSD.csv", "--strategy", "decide.py")
     prices = {name.title(): bars[name] for name in ("open", "high", "low", "close")}
-    test = backtesting.Backtest(pd.DataFrame(prices, pd.to_datetime(bars["time"], unit="s")), Crossover, spread=1e-4)
-    began = time.perf_counter()
-    with warnings.catch_warnings(action="ignore"):
-        test.optimize(fast=FAST, slow=SLOW, maximize="Sharpe Ratio")
-    theirs = time.perf_counter() - began
-    print(f"100 settings of `decide`, the whole command: {ours.seconds:.1f} s. Backtesting.py: {theirs:.1f} s")
-    return ours.seconds < theirs
+    table, ahead = pd.DataFrame(prices, pd.to_datetime(bars["time"], unit="s")), []
+    for file, strategy in ("decide.py", BarByBar), ("signals.py", Beforehand):
+        _, ours = watched("optimize", "--data", "EURUSD.csv", "--strategy", file)
+        began = time.perf_counter()
+        with warnings.catch_warnings(action="ignore"):
+            backtesting.Backtest(table, strategy, spread=1e-4).optimize(fast=FAST, slow=SLOW, maximize="Sharpe Ratio")
+        theirs = time.perf_counter() - began
+        print(f"100 settings of {file}, the whole command: {ours.seconds:.1f} s. Backtesting.py: {theirs:.1f} s")
+        ahead.append(ours.seconds < theirs)
+    return all(ahead)
 
 
 def memory() -> bool:

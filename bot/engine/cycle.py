@@ -107,7 +107,7 @@ class Cycle:
         return wake
 
     def idle_until(self) -> int:
-        """Up to when polls would only repeat the last decisions, unless a deal is made or a limit is in reach."""
+        """Up to when polls would only repeat the last decisions, unless a wish, a deal or a limit intervenes."""
         until = self.limits.marks.day_end
         for trader in self.traders.values():
             if not (until := min(until, trader.idle_until())):

@@ -16,7 +16,7 @@ from bot.market.bars import TIMEFRAMES, between, iso
 from bot.market.money import exact
 from bot.market.terms import Terms
 from kernels.errors import UserError
-from strategies.base import LOOKBACK, Bars, Books, Plan, Situation, Strategy, Vector, warming_up
+from strategies.base import LOOKBACK, Bars, Books, Plan, Signal, Situation, Strategy, Vector, warming_up
 from strategies.plans import BadPlan, flaw
 
 NO_POSITION = None, None, None, None
@@ -33,6 +33,10 @@ class Decider:
         self._sizing, self._books, self._journal, self._simulated = sizing, books, journal, simulated
         self._timeframe = timeframe
         self._deciding = 0
+        self._answer: Signal | None = None
+        """For the new bar, if the strategy has been asked ahead of the poll."""
+        self._still: tuple | None = None
+        """What the strategy is told of a position that nothing has changed since the last decision."""
         self.decision = next(iter(journal.decisions(symbol, 1)), None) if state.wish.bar else None
         """The latest."""
         self.strategy: Strategy | None = None
@@ -71,6 +75,7 @@ class Decider:
         last_closed = bars["time"].item(-1) if len(bars) else 0
         if not wish.bar <= last_closed < quote.bar:
             raise Unavailable(f"its bars do not follow on the last one decided, {iso(wish.bar)}")
+        answer = self._answer if self._deciding == quote.bar else None
         self.bars, self._deciding = bars, quote.bar
         units = _units(held, unit) if held else 0
         price, since, stop, target = self._position() if held else NO_POSITION
@@ -80,13 +85,13 @@ class Decider:
             follows = wish.standing and last_closed == wish.bar
             ask = strategy.decide_and_learn if money_side and self._simulated else strategy.decide
             situation = (quote.bar, units, may_trade, follows, money_side, price, since, stop, target, self._history)
-            signal = ask(bars, _new(Situation, situation))
+            signal = answer or ask(bars, _new(Situation, situation))
             if money_side:
                 wish.result += money_side.earned
                 wish.banked += money_side.banked
         else:
             signal = warming_up(units)
-        lesson = signal.experience
+        lesson, self._answer, self._still = signal.experience, None, None
         decision = Decision(
             symbol=self.symbol,
             time=quote.bar,
@@ -112,14 +117,33 @@ class Decider:
         self._journal.saw(self.symbol, bars)
         return decision
 
+    def wants_the_same(self, bar: int, may_trade: bool) -> bool:
+        """Asks ahead of a poll that might have nothing to do. That poll, or else `repeat`, uses the answer."""
+        strategy, last, books = self.strategy, self.decision, self._books
+        assert strategy and last
+        if self._still is None:
+            held = last.position
+            self._still = (_units(held, self._trade.unit), *self._position()) if held else (0, *NO_POSITION)
+        units, price, since, stop, target = self._still
+        self._deciding = books.now = bar
+        books.charts.clear()
+        situation = (bar, units, may_trade, True, None, price, since, stop, target, self._history)
+        try:
+            signal = strategy.decide(books.broker.bars(self.symbol, strategy.lookback), _new(Situation, situation))
+        except Unavailable:
+            return False
+        self._answer, plans = signal, signal.plans
+        has_prices = plans and (plans[1:] or (plans[0].stop, plans[0].target, plans[0].entry) != (None, None, None))
+        return signal.units == last.wanted and not has_prices and not signal.detail
+
     def repeat(self, time: int, result: float, spread: float) -> None:
         """Notes the last decision again for a new bar, on which the strategy is known to want the same."""
-        last = self.decision
+        last, wish = self.decision, self.wish
         assert last
-        held = last.position
-        self.decision = decision = Decision(self.symbol, time, last.wanted, last.reason, held, held, result, spread)
+        held, reason = last.position, (self._answer or last).reason
+        self.decision = decision = Decision(self.symbol, time, last.wanted, reason, held, held, result, spread)
         decision.model, decision.stop, decision.target = last.model, last.stop, last.target
-        self.wish.bar, self.bars = time, None
+        wish.bar, wish.stop, wish.target, self.bars, self._answer = time, 0.0, 0.0, None, None
         self._journal.add(decision)
 
     def closed_bars(self) -> Bars:

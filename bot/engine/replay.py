@@ -80,14 +80,15 @@ class Playback:
             symbols = broker.advance()
             yield done
             # Most bars change nothing. Those are only noted, which takes a third of the time.
-            if (
-                broker.time < idle_until
-                and len(deals) == known_deals
-                and limits.is_clear(equity := broker.ledger.equity())
-            ):
+            time = broker.time
+            is_idle = time < idle_until and len(deals) == known_deals
+            is_idle = is_idle and limits.is_clear(equity := broker.ledger.equity())
+            for symbol in symbols:
+                is_idle = is_idle and traders[symbol].wants_the_same(time)
+            if is_idle:
                 result = equity - cycle.books.accounts.opening
                 for symbol in symbols:
-                    traders[symbol].decider.repeat(broker.time, result, feeds[symbol].spread)
+                    traders[symbol].decider.repeat(time, result, feeds[symbol].spread)
             else:
                 cycle.poll(symbols)
                 if after_orders:

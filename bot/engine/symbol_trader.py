@@ -58,7 +58,7 @@ class SymbolTrader:
         self._resting = RestingEntries(symbol, state, books, rules, sizing, self.times)
         self._aim = Aim(state, books, self.decider, rules, sizing, self._protection, self._resting, self.times)
         self._execution, self._backoff = Execution(symbol, books, journal, self.times), Backoff(books, budget)
-        self._unsettled_polls, self._bar, self._first_tick = 0, 0, 0
+        self._unsettled_polls = self._bar = self._first_tick = self._steady_until = 0
         self._polled_at, self._watching = -inf, WATCHING_SECONDS + config.live.poll_seconds
         self.danger: Danger | None = None
         self.quote: Quote | None = None
@@ -103,16 +103,21 @@ class SymbolTrader:
         return self.times.next_change(now)
 
     def idle_until(self) -> int:
-        """Up to when a new bar would change nothing, as long as the broker does nothing."""
+        """Up to when a new bar would change nothing, as long as the strategy wants the same and no deal is made."""
         wish, last, strategy = self.wish, self.decider.decision, self.decider.strategy
-        if not (strategy and last and wish.standing) or (steady := strategy.steady_until(wish.bar)) <= wish.bar:
+        if not (strategy and last and wish.standing) or strategy.learns:
             return 0
         held = self._books.held(self.symbol)
         if last.obstacle or last.cuts or last.position != held or self._rules.is_cooling_down() or self._has_work(None):
             return 0
         if (self._protection.has_rules or self._aim.wanted_lots(held) != held) if held else wish.units:
             return 0
-        return min(steady, self.times.weekend_from(wish.bar))
+        self._steady_until = strategy.steady_until(wish.bar)
+        return self.times.weekend_from(wish.bar)
+
+    def wants_the_same(self, bar: int) -> bool:
+        """On a new bar, while it is idle."""
+        return bar < self._steady_until or self.decider.wants_the_same(bar, self.times.acts_from(bar) != NEVER)
 
     def retire(self) -> None:
         """From now on the symbol's position is only guarded."""

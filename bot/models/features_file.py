@@ -30,8 +30,7 @@ class FeaturesFile:
         script = self._script = self._script or Script(self.file)
         if not callable(function := script.names.get("features")):
             raise UserError(f"{self.file} has no function features(bars).")
-        with script.running():
-            answer = function(bars.copy())
+        answer = script.call(function, bars.copy())
         if not (isinstance(answer, Mapping) or hasattr(answer, "columns")) or not len(answer.keys()):
             raise UserError(f"{self.file.name}: features must return a dict of named arrays, not {answer!r:.60}.")
         return {printable(str(name)[:60]): self._numbers(name, answer[name], len(bars)) for name in answer}

@@ -2,10 +2,10 @@
 
 import sys
 import traceback
-from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
+from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from bot.market.bars import iso
 from bot.text import read_text
@@ -24,29 +24,27 @@ class Script:
         self.names = vars(module)
         self.names.update(__file__=str(file), SEED=seed)
         sys.modules[module.__name__] = module  # dataclasses look their module up
-        with self.running():
-            exec(compile(source, file, "exec"), self.names)
+        self.call(lambda: exec(compile(source, file, "exec"), self.names))
 
     @property
     def neighbours(self) -> list[Path]:
         """The files beside it that it has imported so far."""
         return sorted(Path(file) for module in self._neighbours.values() if (file := vars(module).get("__file__")))
 
-    @contextmanager
-    def running(self, time: int | None = None) -> Iterator[None]:
+    def call[Answer](self, function: Callable[..., Answer], *arguments: Any, time: int | None = None) -> Answer:
         """For every call into the file. Its neighbours can be imported only meanwhile.
 
         Its prints go to standard error, to keep JSON output whole. Its errors name the line of the user's file.
         """
         sys.path.insert(0, self._folder)
         sys.modules.update(self._neighbours)
-        known = len(sys.modules)
+        known, output, sys.stdout = len(sys.modules), sys.stdout, sys.stderr
         try:
-            with redirect_stdout(sys.stderr):
-                yield
+            return function(*arguments)
         except (Exception, SystemExit) as error:
             raise UserError(self._failure(error, time)) from error
         finally:
+            sys.stdout = output
             sys.path.remove(self._folder)
             if len(sys.modules) > known:
                 self._adopt(dict(list(sys.modules.items())[known:]))

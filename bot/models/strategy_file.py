@@ -28,6 +28,7 @@ class Guarded(Strategy):
 
     def __init__(self, decide: Callable[[Bars, Situation], Any], script: Script, warmup: int) -> None:
         self.function, self.script, self.name, self.warmup = decide, script, script.file.name, warmup
+        self._bare = {side: Signal(side, printable(self.name[:MAX_REASON])) for side in (-1, 0, 1)}
 
     def decide(self, bars: Bars, situation: Situation) -> Signal:
         shown, charts = _copy(bars[-LOOKBACK:]), situation.history
@@ -41,14 +42,15 @@ class Guarded(Strategy):
                 raise
 
         try:
-            with self.script.running(situation.time):
-                answer = self.function(shown, Situation(*situation[:-1], history))
+            answer = self.script.call(self.function, shown, Situation(*situation[:-1], history), time=situation.time)
         finally:
             if outages:  # no fault of the file's, whatever it has made of it: the bar is decided at a later poll
                 raise outages[0]
         return self._signal(answer, situation.time)
 
     def _signal(self, answer: Any, time: int) -> Signal:
+        if isinstance(answer, int) and (bare := self._bare.get(answer)):
+            return bare
         if isinstance(answer, Plan):
             plans = [answer]
         elif isinstance(answer, list | tuple) and answer and all(isinstance(each, Plan) for each in answer):
@@ -130,8 +132,7 @@ def _strategy_in(script: Script, function: str) -> Strategy:
         return Guarded(code, script, warmup)
 
     def signals(bars: Bars) -> Any:
-        with script.running():
-            return code(_copy(bars))
+        return script.call(code, _copy(bars))
 
     return Vectorised(signals, file.name, warmup, memory=most)
 

@@ -171,13 +171,27 @@ def test_skipping_the_bars_that_change_nothing_changes_nothing(monkeypatch, rule
 
     def facts():
         strategies = {
-            each.symbol: BASELINES[name](0)
-            for each, name in zip(markets, ("crossover", "hold", "crossover"), strict=True)
+            each.symbol: BASELINES[name](0) for each, name in zip(markets[:2], ("crossover", "hold"), strict=True)
         }
+        strategies[markets[2].symbol] = asked = Diarist()
         run = replay(load(None, rules), markets, strategies, afresh=afresh)
         rounded = [replace(each, result=round(each.result, 6), spread=round(each.spread, 9)) for each in run.decided]
-        return run.fills, run.events, rounded
+        return run.fills, run.events, rounded, asked.diary
 
     skipping = facts()
     monkeypatch.setattr(Cycle, "idle_until", lambda self: 0)
     assert skipping == facts()
+
+
+class Diarist(Strategy):
+    """Notes all that it is shown, and now and then gives a plan."""
+
+    def __init__(self):
+        self.diary = []
+
+    def decide(self, bars, situation):
+        self.diary.append((len(bars), *situation[:-1], situation.history(timeframe="H4")["time"][-1:].tolist()))
+        count, close = len(self.diary), bars["close"][-1]
+        side = count // 17 % 3 - 1
+        plan = Plan(side, stop=close - side * 0.003) if count % 7 == 0 and side else Plan(side)
+        return Signal(side, f"bar {count}", plans=(plan,) * (count % 2))

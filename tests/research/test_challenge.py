@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -9,8 +11,7 @@ from bot.research.replay import replay
 from tests.cli.running import run
 from tests.engine.plays import START, Script
 from tests.engine.plays import market as scripted_market
-from tests.research.samples import frictionless, market, momentum, saved
-from tests.research.test_search import LAGS, file_of
+from tests.research.samples import LAGS, frictionless, market, saved
 
 
 def coin(share, count=40_000):
@@ -54,21 +55,9 @@ def test_a_day_fails_on_its_lowest_equity_though_it_closes_higher():
 
 
 def test_an_edge_passes_more_often_than_luck_and_a_tuned_strategy_is_judged_out_of_sample():
-    words = (
-        "--data",
-        saved(market(frictionless(), momentum, 3000)),
-        "--set",
-        "challenge.risk_percents=[0.5, 3]",
-        "--json",
-    )
-    words += (
-        "--strategy",
-        file_of(
-            LAGS.replace("LAG))", "LAG - 1))").replace(
-                "indicators.previous(", "(lambda v, n: indicators.previous(v, n) if n else v)("
-            )
-        ),
-    )
+    Path("lags.py").write_text(LAGS)
+    words = "--data", saved(market(frictionless(), lambda moves, hour: 0.3 * moves[-2], 3000)), "--json"
+    words += "--set", "challenge.risk_percents=[0.5, 3]", "--strategy", "lags.py"
     whole = run("challenge", *words).json
     careful, reckless = whole["risks"]
     assert careful["pass"] > 0.9 > careful["pass_by_luck"] > 0.3 and reckless["fail_daily"] > careful["fail_daily"]

@@ -31,8 +31,7 @@ def answers(strategy: Strategy, bars: Bars, may_trade: np.ndarray) -> Columns | 
         return None if "entry" in columns else columns
     try:
         if isinstance(strategy, Guarded):
-            with strategy.script.running():
-                given = _ask(strategy.function, strategy, bars, may_trade)
+            given = strategy.script.call(_ask, strategy.function, strategy, bars, may_trade)
         else:
             strategy.preview(bars)
             given = _ask(strategy.decide, strategy, bars, may_trade)
