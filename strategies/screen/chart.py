@@ -4,8 +4,9 @@ Every series has a value for each bar, known at its close. Each rests on a bound
 same to the last bit wherever the history starts, so that live trading and a replay agree.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -52,7 +53,9 @@ class Chart:
         self.columns: Mapping[str, Floats] = {}
         """The user's own inputs, each about as large as 1."""
         self._moves: dict[int, Floats] = {}
-        self._places: dict[str, Places] = {}
+        self._known: list[tuple[object, Any]] = []
+        self._places: dict[str, Places | None] = {}
+        """Of our bars among another symbol's. None where both have the same bars."""
 
     @cached_property
     def volatility(self) -> Floats:
@@ -65,6 +68,14 @@ class Chart:
     def hour(self) -> Places:
         """Of the coming bar."""
         return self.coming // HOUR % 24
+
+    def once[Answer](self, question: object, work: Callable[[], Answer]) -> Answer:
+        """The models of symbols that share an edge each ask the same of every chart."""
+        for asked, answer in self._known:
+            if asked == question:
+                return answer
+        self._known.append((question, answer := work()))
+        return answer
 
     def scaled(self, distance: Floats, bars: float = 1) -> Floats:
         """In standard deviations of a move over so many bars."""
@@ -81,14 +92,17 @@ class Chart:
             return np.full(len(self.times), np.nan)
         return self.aligned(symbol, self.others[symbol].move(bars), bars)
 
-    def aligned(self, symbol: str, values: Floats, within: int = 1) -> Floats:
-        """Another symbol's series at our bars. It is NaN where none of its bars lies `within` so many of ours."""
+    def aligned(self, symbol: str, values: Floats, within: int = 1, stale: float = np.nan) -> Floats:
+        """Another symbol's series at our bars. It is `stale` where none of its bars lies `within` so many of ours."""
         times = self.others[symbol].times
         if symbol not in self._places:
-            self._places[symbol] = times.searchsorted(self.times, "right") - 1
-        places = self._places[symbol]
+            self._places[symbol] = (
+                None if np.array_equal(times, self.times) else times.searchsorted(self.times, "right") - 1
+            )
+        if (places := self._places[symbol]) is None:
+            return values
         fresh = (places >= 0) & (times[places] > self.times - within * self.seconds)
-        return np.where(fresh, values[places], np.nan)
+        return np.where(fresh, values[places], stale)
 
 
 def introduce(charts: Mapping[str, Chart]) -> None:

@@ -54,16 +54,24 @@ class Forecast(NamedTuple):
     def readings(self, charts: Mapping[str, Chart]) -> Vector:
         """[bars][a state, then the values named from DRIFT on]. A missing symbol counts as a stale one."""
         chart, style = charts[self.symbol], self.style
-        parts = {name: [e.values(charts[name]) for e in self.effects] for name in self.gauge.rhythms if name in charts}
-        drifts = {name: sum(each, np.zeros(len(charts[name].times))) for name, each in parts.items()}
+        question = self.effects, self.gauge
+        parts, drifts, shortfalls = charts[min(charts)].once(question, lambda: self._of_kin(charts))
         drift, outlook = drifts[self.symbol], outlook_of(self.effects, parts[self.symbol], len(chart.times))
         may_trade = np.array(self.gauge.rhythms[self.symbol].sizes)[chart.hour] > 0
         sides = style.band.sides(np.where(may_trade, outlook, np.nan)).astype(float)
         strengths = [2.5 * np.tanh(values / 2.5) for values in (drift / style.drift, outlook / style.outlook)]
         state = [*strengths, sides, np.log(chart.volatility / style.volatility)]
         drift = drift * may_trade  # the bar before the quiet hours has their drift in its own
-        size, strains = chart.volatility * chart.bars["close"], self.gauge.strains(self.symbol, charts, drifts)
+        size, strains = chart.volatility * chart.bars["close"], self.gauge.summed(self.symbol, chart, shortfalls)
         return np.stack([*state, drift, size, ago(drift, 1), ago(sides, 1), strains], axis=1, dtype=np.float32)
+
+    def _of_kin(
+        self, charts: Mapping[str, Chart]
+    ) -> tuple[dict[str, list[Floats]], dict[str, Floats], dict[str, Floats]]:
+        """By symbol: each effect's drift, their sum, and how far the moves fell short of it."""
+        parts = {name: [e.values(charts[name]) for e in self.effects] for name in self.gauge.rhythms if name in charts}
+        drifts = {name: sum(each, np.zeros(len(charts[name].times))) for name, each in parts.items()}
+        return parts, drifts, self.gauge.shortfalls(charts, drifts)
 
     def needed(self, scales: Scales) -> Scales:
         """Those of the user's inputs that it reads."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from pydantic import TypeAdapter
@@ -12,6 +12,7 @@ from strategies.base import FEATURES_LOOKBACK, Bars, History, Late, Situation, T
 from strategies.evidence import Evidence
 from strategies.learner import Card, Pattern
 from strategies.screen import own
+from strategies.screen.chart import Chart
 from strategies.screen.forecast import DRIFT, LAST_DRIFT, LAST_SIDE, VOLATILITY, WIDTH, Forecast
 from strategies.screen.watch import Watch
 from strategies.settings import LearnerSettings
@@ -36,6 +37,8 @@ _SCREENING = TypeAdapter(Screening)
 
 class Guide:
     window, width = 1, WIDTH
+    _latest: ClassVar[tuple[object, dict[str, Chart]]] = None, {}
+    """The charts that were last made, and of what. In live trading, symbols that share an edge need the same."""
 
     def __init__(self, screening: Screening, features: own.Features | None = None) -> None:
         self.screening, self.forecast, self.watch = screening, screening.forecast, screening.watch
@@ -58,7 +61,7 @@ class Guide:
                 f"The model of {self.forecast.symbol} takes clues from {', '.join(missing)}: "
                 "give their bars too, with --data or --also."
             )
-        self.readings = self._read(found)
+        self.readings = self.forecast.readings(self._charts(found))
         times = histories[self.forecast.symbol].bars["time"][:-1]  # when the bar after the last opens is not known
         self.places = {time: place for place, time in enumerate(times.tolist())}
 
@@ -72,11 +75,14 @@ class Guide:
                 # One that is late stalls no other, and one that gives no clue need not even exist.
                 with suppress(Late, *[UserError] * (symbol not in self.forecast.others)):
                     histories[symbol] = History(situation.history(symbol))
-        return self._read(histories, situation.time)[-1]
+        shown = {symbol: history.bars.tobytes() for symbol, history in histories.items()}
+        question = situation.time, self.forecast.seconds, self.screening.scales, self.features, shown
+        if Guide._latest[0] != question:
+            Guide._latest = question, self._charts(histories, situation.time)
+        return self.forecast.readings(Guide._latest[1])[-1]
 
-    def _read(self, histories: Mapping[str, History], now: int | None = None) -> Vector:
-        charts = own.charts_of(histories, self.forecast.seconds, self.screening.scales, self.features, now)
-        return self.forecast.readings(charts)
+    def _charts(self, histories: Mapping[str, History], now: int | None = None) -> dict[str, Chart]:
+        return own.charts_of(histories, self.forecast.seconds, self.screening.scales, self.features, now)
 
     def rows(self, bars: Bars) -> Vector:
         """The states after the bars, which are the previewed ones."""

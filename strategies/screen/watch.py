@@ -27,11 +27,20 @@ class Gauge(NamedTuple):
 
     def strains(self, symbol: str, charts: Mapping[str, Chart], drifts: Mapping[str, Floats]) -> Floats:
         """For each bar of this symbol. They are a bar old, so that a symbol which ticks late is still counted."""
-        chart, total = charts[symbol], np.zeros(len(charts[symbol].times))
+        return self.summed(symbol, charts[symbol], self.shortfalls(charts, drifts))
+
+    def shortfalls(self, charts: Mapping[str, Chart], drifts: Mapping[str, Floats]) -> dict[str, Floats]:
+        """Each symbol's own part of the strain."""
+        each = {}
         for name in sorted(self.rhythms.keys() & drifts.keys()):
             forecast, move = self._outcomes(name, charts[name], drifts[name])
-            each = forecast * (self.share * forecast - move).clip(-SURPRISE, SURPRISE)
-            total += each if name == symbol else np.nan_to_num(chart.aligned(name, each))
+            each[name] = forecast * (self.share * forecast - move).clip(-SURPRISE, SURPRISE)
+        return each
+
+    def summed(self, symbol: str, chart: Chart, shortfalls: Mapping[str, Floats]) -> Floats:
+        total = np.zeros(len(chart.times))
+        for name, each in shortfalls.items():
+            total += each if name == symbol else chart.aligned(name, each, stale=0.0)
         return ago(GAP * self.weight * total, 1)
 
     def calibrated(self, charts: Mapping[str, Chart], drifts: Mapping[str, Floats]) -> Gauge:

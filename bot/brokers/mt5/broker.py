@@ -56,6 +56,8 @@ class Mt5Broker:
         """The broker's, by ours."""
         self._charts: dict[tuple[str, str], TerminalChart] = {}
         self._ticks: dict[str, TickWatch] = {}
+        self._quoted: set[str] = set()
+        """In this round. Its first quote checks the link, and so does the look at the account that follows its last."""
         self._now = 0
         self._terms: dict[str, tuple[float, Terms]] = {}
         self._round_trips: set[str] = set()
@@ -81,6 +83,7 @@ class Mt5Broker:
         return self._charts[key]
 
     def account(self) -> Account:
+        self._quoted.clear()
         terminal, info = self.terminal.check()
         return Account(
             login=info["login"],
@@ -119,6 +122,10 @@ class Mt5Broker:
         quote = chart.quote()
         if chart.seconds > HOUR and (watch.believed is None or quote.time > watch.believed.time + HOUR):
             self.chart(symbol, "H1").quote()  # a long bar has room for a tick that is stamped hours ahead
+        if not self._quoted or symbol in self._quoted:
+            self._quoted.clear()
+            self.terminal.check()
+        self._quoted.add(symbol)
         quote = watch.checked(symbol, quote)
         self._now = max(each.believed.time for each in self._ticks.values() if each.believed)
         return quote

@@ -76,7 +76,6 @@ class TerminalChart:
             raise Unconfirmed(f"the history of {self.name} lags behind its price", opened)
         if not opened:
             opened, opening = tick["time"] - tick["time"] % self.seconds, tick["bid"]
-        self._terminal.check()
         return Quote(tick["time"], tick["bid"], tick["ask"], opened, opening)
 
     def latest(self, count: int) -> Bars:
