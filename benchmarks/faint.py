@@ -4,13 +4,16 @@ python -m benchmarks.faint           the screen alone and both learners, on ever
 python -m benchmarks.faint peers     a lasso and LightGBM beside them (needs the extra "peers")
 python -m benchmarks.faint noise     how many markets without an edge are traded
 python -m benchmarks.faint ending    what is given back when an edge ends half-way through the test
+python -m benchmarks.faint verdicts  how often `validate` finds an edge in nine years, and how often in noise
 
 Each trains on six years and trades the next three, with one lot and a spread of 10 points.
 """
 
 import sys
 from collections.abc import Callable, Iterable
+from itertools import product
 from statistics import median
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
@@ -19,9 +22,11 @@ from benchmarks.faint_markets import RULES, SETTINGS, Faint, Rule, plant
 from bot.config import load
 from bot.models import training
 from bot.research.replay import replay
+from bot.research.validation import validate
 from strategies.screen.forecast import LAST_SIDE
 
 SEEDS = range(1, 6)
+NOISE = Rule(1, lambda past: 0.0)
 OURS, PEERS = ("Screen alone", "Population", "EVD"), ("Lasso", "LightGBM")
 
 
@@ -94,6 +99,18 @@ def ending(names: Iterable[str], make: Callable[[str, int], Faint], traders: Ite
         print(f"| {name} | {' | '.join(cells)} |", flush=True)
 
 
+def verdicts(names: Iterable[str], seeds: Iterable[int]) -> None:
+    """Of the population. EVD stands on the same screen."""
+    found, oracles = [], []
+    for name, seed in product(names, seeds):
+        faint = plant(RULES.get(name, NOISE), seed)
+        with TemporaryDirectory() as folder:
+            config = load(None, [*SETTINGS, {"strategy": "genetic", "live": {"state_dir": folder}}])
+            found.append(validate(config, faint.markets).verdict == "edge")
+        oracles.append(faint.oracle() if name in RULES else 0.0)
+    print(f"An oracle's Sharpe ratio of {min(oracles):.1f} to {max(oracles):.1f}: edge in {sum(found)} of {len(found)}")
+
+
 def _aftermath(faint: Faint, lots: pd.DataFrame, end: int) -> tuple[float, float]:
     nets = faint.nets(lots)
     last = max([end, *lots.index[lots.any(axis=1)]])
@@ -103,8 +120,12 @@ def _aftermath(faint: Faint, lots: pd.DataFrame, end: int) -> tuple[float, float
 if __name__ == "__main__":
     if sys.argv[1:] == ["noise"]:
         for symbols, count in (1, 200), (8, 20):
-            noise(plant(Rule(symbols, lambda past: 0.0), seed, years=6) for seed in range(count))
+            noise(plant(NOISE._replace(symbols=symbols), seed, years=6) for seed in range(count))
     elif sys.argv[1:] == ["ending"]:
-        ending(list(RULES)[1:8:3], lambda name, seed: plant(RULES[name], seed, ends=7.5))
+        ending(list(RULES)[1:6:2], lambda name, seed: plant(RULES[name], seed, ends=7.5))
+    elif sys.argv[1:] == ["verdicts"]:
+        for name in list(RULES)[1:6:2]:
+            verdicts([name], range(10))
+        verdicts(["noise"], range(100))
     else:
         shares(RULES, lambda name, seed: plant(RULES[name], seed), OURS + PEERS * (sys.argv[1:] == ["peers"]))
