@@ -118,7 +118,7 @@ def checks(run: Run, hold: Run, folds: Sequence[float], evidence: LuckTests) -> 
     sure = 1 - LEVEL
     won, lost = sum(net > 0 for net in folds), sum(net < 0 for net in folds)
     sharpe, held = own.sharpe or 0.0, holder.sharpe or 0.0
-    tried = "the only setting" if evidence.trials == 1 else f"one of {evidence.trials:,} settings"
+    tried = "the only setting or search" if evidence.trials == 1 else f"one of {evidence.trials:,} settings"
     found = [
         Check(
             "Enough trades",

@@ -20,8 +20,9 @@ from bot.research.challenge.odds import Odds, chances
 from bot.research.search.optimization import Optimizer
 from bot.research.validation import middle_walk
 
-PERCENT, BALANCE = 0.1, 1e9
-"""Of the replay: so small a risk compounds little, and so large an account rounds no size."""
+PERCENT, BALANCE = 0.1, 100_000.0
+"""Of the replay: so small a risk compounds little."""
+ANY_SIZE = {"volume_min": 1e-5, "volume_step": 1e-5, "volume_max": 1e9}
 FEW_TRADES = 100
 
 
@@ -49,9 +50,9 @@ class Challenge(NamedTuple):
 def challenge(config: Config, markets: Sequence[Market], seed: int = 0, stage: Stage = no_progress) -> Challenge:
     notes = list(_assumptions(config, markets))
     small = _at_a_small_risk(config)
-    markets = [market._replace(terms=replace(market.terms, volume_max=1e9)) for market in markets]
+    unrounded = [market._replace(terms=replace(market.terms, **ANY_SIZE)) for market in markets]  # type: ignore[arg-type]
     if any(config.for_symbol(market.symbol).model for market in markets):
-        run = trade_unseen(small, markets, seed=seed, stage=stage).run
+        run = trade_unseen(small, unrounded, seed=seed, stage=stage).run
     else:
         tuned = {}
         if search := trials.latest_search(config, markets[0]):
@@ -59,12 +60,13 @@ def challenge(config: Config, markets: Sequence[Market], seed: int = 0, stage: S
             tuned = {fold: _at_a_small_risk(chosen) for fold, chosen in optimizer.choices(stage=stage).tuned.items()}
             notes.append("This strategy was optimized on these bars, so each fold has the settings chosen before it.")
         with stage("Walking forward") as progress:
-            run, trained = middle_walk(small, markets, seed, progress, tuned)
+            run, trained = middle_walk(small, unrounded, seed, progress, tuned)
         if not trained:
             notes.append("If the strategy was written or tuned with these bars in view, its odds are too good.")
     days, rules = days_of(run, markets, small, PERCENT), config.challenge
     risks = [chances(days, rules, percent, seed) for percent in rules.risk_percents]
     notes += _doubts(config, markets, run)
+    notes.append(f"The odds are scaled from one run that risks {PERCENT:g}% of {BALANCE:,.0f} on each trade.")
     return Challenge(Odds(rules, len(days.close), len(run.trades), risks, notes), run, small)
 
 

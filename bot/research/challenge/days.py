@@ -1,5 +1,7 @@
 """From a replay to its days: where each closed, and how low and high equity went on the way."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -14,7 +16,7 @@ from strategies.base import Floats
 type Times = NDArray[np.int64]
 
 
-def days_of(run: Run, markets: list[Market], config: Config, percent: float) -> EquityDays:
+def days_of(run: Run, markets: Sequence[Market], config: Config, percent: float) -> EquityDays:
     """The run risked `percent` a trade. Within a bar, all symbols are taken to meet their worst at once."""
     times, equity = run.equity["time"].to_numpy().astype(np.int64), run.equity["equity"].to_numpy()
     times, opening, closing = times[:-1], equity[:-1], equity[1:]
