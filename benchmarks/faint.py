@@ -1,7 +1,7 @@
 """How much of a faint edge do the learners keep out of sample?
 
 python -m benchmarks.faint           the screen alone and both learners, on every rule
-python -m benchmarks.faint peers     a lasso and LightGBM beside them (needs the extra "peers")
+python -m benchmarks.faint peers     a lasso and LightGBM beside them (needs the extra "peers"); takes --all-seeds
 python -m benchmarks.faint noise     how many markets without an edge are traded
 python -m benchmarks.faint ending    what is given back when an edge ends half-way through the test
 python -m benchmarks.faint verdicts  how often `validate` finds an edge in nine years, and how often in noise
@@ -26,6 +26,8 @@ from bot.research.validation import validate
 from strategies.screen.forecast import LAST_SIDE
 
 SEEDS = range(1, 6)
+ALL_SEEDS = "--all-seeds" in sys.argv
+"""Else a rule of several symbols gets only the first, since each takes minutes."""
 NOISE = Rule(1, lambda past: 0.0)
 OURS, PEERS = ("Screen alone", "Population", "EVD"), ("Lasso", "LightGBM")
 
@@ -68,9 +70,10 @@ def shares(names: Iterable[str], make: Callable[[str, int], Faint], traders: Ite
         for seed in SEEDS:
             faint = make(name, seed)
             oracles.append(faint.oracle())
-            rows.append(
-                [faint.sharpe(lots) / oracles[-1] for lots in positions(faint, traders, seed, *settings).values()]
-            )
+            held = positions(faint, traders, seed, *settings)
+            rows.append([faint.sharpe(lots) / oracles[-1] for lots in held.values()])
+            if faint.markets[1:] and not ALL_SEEDS:
+                break
         cells = [f"{median(each):.0%} ({min(each):.0%})" for each in zip(*rows, strict=True)]
         print(f"| {name} | {median(oracles):.1f} | {' | '.join(cells)} |", flush=True)
 
@@ -128,4 +131,4 @@ if __name__ == "__main__":
             verdicts([name], range(10))
         verdicts(["noise"], range(100))
     else:
-        shares(RULES, lambda name, seed: plant(RULES[name], seed), OURS + PEERS * (sys.argv[1:] == ["peers"]))
+        shares(RULES, lambda name, seed: plant(RULES[name], seed), OURS + PEERS * ("peers" in sys.argv))
