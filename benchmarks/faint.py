@@ -122,7 +122,7 @@ def _aftermath(faint: Faint, lots: pd.DataFrame, end: int) -> tuple[float, float
 
 if __name__ == "__main__":
     if sys.argv[1:] == ["noise"]:
-        for symbols, count in (1, 200), (8, 20):
+        for symbols, count in (1, 100), (8, 20):
             noise(plant(NOISE._replace(symbols=symbols), seed, years=6) for seed in range(count))
     elif sys.argv[1:] == ["ending"]:
         ending(list(RULES)[1:6:2], lambda name, seed: plant(RULES[name], seed, ends=7.5))
