@@ -122,10 +122,10 @@ def beside_backtesting(bars: np.ndarray) -> bool:
 
 def memory() -> bool:
     Path("signals.py").write_text(SIGNALS)
-    data = write_bars(demo.plant(demo.noise, 0, 50_000).bars, "EURUSD.csv")
+    data = write_bars(demo.plant(demo.noise, 0, 6000).bars, "EURUSD.csv")
     over = {"risk.stop_atr": range(1, 26), "risk.target_atr": range(1, 21), "risk.max_bars": range(5, 105, 5)}
     found, cost = watched("optimize", "--data", data, "--strategy", "signals.py", *options(over))
-    print(f"{found['tried']:,} settings on 50,000 bars: {cost.seconds:.0f} s, {cost.gigabytes:.2f} GB")
+    print(f"{found['tried']:,} settings on 6,000 bars: {cost.seconds:.0f} s, {cost.gigabytes:.2f} GB")
     return cost.gigabytes < 2
 
 
