@@ -15,9 +15,10 @@ import pandas as pd
 
 from benchmarks import workloads
 from benchmarks.walk_forward import command, write_bars
-from bot import api, training
+from bot import api
 from bot.config import load
 from bot.data import demo
+from bot.models import training
 from bot.models.genetic import begin
 
 RUNS = {
@@ -41,7 +42,7 @@ def rates() -> None:
 
 def results(file: str, year: int) -> None:
     print("| Learner | Net profit | Costs | Trades | Win rate | Sharpe | Halts |\n" + "|---" * 7 + "|")
-    table = api.load_bars(file).loc[str(year) : str(year + 2)].reset_index()
+    table = api.load_bars(file).loc[str(year) : str(year + 2)].reset_index(names="time")
     table["time"] = (table["time"] - pd.Timestamp(0)) // np.timedelta64(1, "s")
     with TemporaryDirectory() as folder:
         data, model = ("--data", write_bars(table, Path(folder, "EURUSD.csv"))), Path(folder, "model.safetensors")
