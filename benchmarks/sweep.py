@@ -42,12 +42,12 @@ def generation(bars: int = BARS, **changes: object) -> tuple[float, float]:
         partial(workloads.generation, config, bars, 3),
         partial(peers.jax_generation, config.genetic, bars, 1),
     )
-    return race(ours, theirs, 1)
+    return race(ours, theirs, rounds=1)
 
 
 def update(**changes: object) -> tuple[float, float]:
     config = reference("evd", **changes)
-    return race(partial(workloads.evd_bar, config, 2), partial(peers.jax_update, config.evd, 2), 1)
+    return race(partial(workloads.evd_bar, config, 2), partial(peers.jax_update, config.evd, 2), rounds=1)
 
 
 def main(word: str = "") -> None:
